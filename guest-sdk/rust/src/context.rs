@@ -1,0 +1,74 @@
+//! A step's line to its run: events, resources and settings. State and waits have files of their own.
+
+use std::fmt::Display;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::Events;
+use crate::bindings::stepwell::step::context as host;
+use crate::private::Result;
+
+/// What a step may ask of the run that called it.
+///
+/// State changes and sent events take effect together when the step returns or begins a wait, or not at all.
+#[derive(Debug)]
+pub struct Context(());
+
+/// Which call this is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CallInfo {
+    /// The run's id.
+    pub run: String,
+    /// Unique to this call, and the same on every attempt of it.
+    pub id: String,
+    /// 1 on the first attempt.
+    pub attempt: u32,
+}
+
+impl Context {
+    pub(crate) fn new() -> Self {
+        Self(())
+    }
+
+    /// Routes an event to every step that takes it, at commit. Declare it with `#[step(sends(…))]`.
+    pub fn send(&mut self, event: impl Events) -> Result<()> {
+        Ok(host::send(&event.to_raw()?, None)?)
+    }
+
+    /// As [`send`](Self::send), but to one step only.
+    pub fn send_to(&mut self, step: &str, event: impl Events) -> Result<()> {
+        Ok(host::send(&event.to_raw()?, Some(step))?)
+    }
+
+    /// Shows an event to the run's readers now. It schedules nothing and needs no declaration.
+    pub fn publish(&mut self, event: impl Events) -> Result<()> {
+        Ok(host::publish(&event.to_raw()?)?)
+    }
+
+    /// Calls a method of a resource that the operator granted. The result is recorded, so it happens once.
+    pub fn call<T: DeserializeOwned>(&mut self, resource: &str, method: &str, arguments: impl Serialize) -> Result<T> {
+        let arguments = to_json(format_args!("the arguments of `{resource}.{method}`"), &arguments)?;
+        from_json(format_args!("the result of `{resource}.{method}`"), &host::call(resource, method, &arguments)?)
+    }
+
+    /// The operator's settings for this component: an object, empty if there are none.
+    pub fn settings<T: DeserializeOwned>(&self) -> Result<T> {
+        from_json("the component's settings", &host::settings())
+    }
+
+    /// The run, the call and the attempt.
+    pub fn info(&self) -> CallInfo {
+        let host::CallInfo { run, id, attempt } = host::info();
+        CallInfo { run, id, attempt }
+    }
+}
+
+pub(crate) fn to_json(subject: impl Display, value: &impl Serialize) -> Result<String> {
+    serde_json::to_string(value).map_err(|error| crate::Failure::misfit(subject, &error))
+}
+
+pub(crate) fn from_json<T: DeserializeOwned>(subject: impl Display, text: &str) -> Result<T> {
+    serde_json::from_str(text).map_err(|error| crate::Failure::misfit(subject, &error))
+}
