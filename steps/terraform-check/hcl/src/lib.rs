@@ -1,0 +1,15 @@
+//! Reads HCL, in its native and JSON syntaxes, into one small tree with positions.
+//!
+//! The tree is for static checks, not for evaluation: it keeps literals, references and scopes, and forgets operators.
+//! Time and memory are linear in the text, and nesting is bounded by [`MAX_DEPTH`].
+
+mod body;
+mod cursor;
+mod expression;
+mod json;
+mod template;
+mod tree;
+
+pub use body::parse;
+pub use json::{json_bodies, parse_json};
+pub use tree::{Attribute, Block, Body, Expr, For, Kind, MAX_DEPTH, ParseError, Pos};
