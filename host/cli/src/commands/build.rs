@@ -1,0 +1,100 @@
+//! `stepwell build`: the only place that runs a project's build tools.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+use serde_json::json;
+use stepwell::Manifest;
+
+use crate::Exit;
+use crate::args::BuildArgs;
+use crate::terminal::{Format, print_json, say};
+
+const TARGET: &str = "wasm32-wasip2";
+
+/// A profile of our own leaves the project's alone. Line tables give backtraces their files and lines.
+const PROFILE: [&str; 5] =
+    ["inherits='release'", "lto=true", "codegen-units=1", "debug='line-tables-only'", "strip=false"];
+
+/// The part of a line of cargo's JSON output that names what was built.
+#[derive(Deserialize)]
+struct Artifact {
+    manifest_path: PathBuf,
+    filenames: Vec<PathBuf>,
+}
+
+pub fn build(args: &BuildArgs, format: Format) -> Result<Exit> {
+    let manifest = Manifest::open(&args.workflow)?;
+    ensure!(
+        manifest.projects().next().is_some(),
+        "nothing in `{}` has a project to build. Put `build = \"FOLDER\"` under a component of its manifest",
+        args.workflow.display()
+    );
+    build_projects(&manifest)?;
+    if format == Format::Json {
+        let built: Vec<_> = manifest.projects().map(|(name, _, path)| json!({ "name": name, "path": path })).collect();
+        print_json(&json!({ "components": built }))?;
+    }
+    Ok(Exit::Success)
+}
+
+pub fn build_projects(manifest: &Manifest) -> Result<()> {
+    for (name, project, path) in manifest.projects() {
+        let built = cargo(project).and_then(|built| install(&built, path));
+        built.with_context(|| format!("cannot build component `{name}`"))?;
+        say(format_args!("built {}", path.display()));
+    }
+    Ok(())
+}
+
+/// Builds the crate in `project`, and gives the component that came of it.
+fn cargo(project: &Path) -> Result<PathBuf> {
+    let Ok(cargo_toml) = project.join("Cargo.toml").canonicalize() else {
+        bail!("`{}` has no `Cargo.toml`. Point `build` at the folder of a Rust crate", project.display());
+    };
+    let missing = "cannot run the Rust toolchain. Install it from https://rustup.rs";
+    let libraries =
+        Command::new("rustc").args(["--print", "target-libdir", "--target", TARGET]).current_dir(project).output();
+    let libraries = libraries.context(missing)?.stdout;
+    let has_target = Path::new(String::from_utf8_lossy(&libraries).trim()).is_dir();
+    ensure!(has_target, "the `{TARGET}` target is not installed. Run `rustup target add {TARGET}`");
+
+    let output = Command::new("cargo")
+        .args([
+            "build",
+            "--lib",
+            "--target",
+            TARGET,
+            "--profile",
+            "stepwell",
+            "--message-format=json-render-diagnostics",
+        ])
+        .args(PROFILE.map(|setting| format!("--config=profile.stepwell.{setting}")))
+        .arg("--manifest-path")
+        .arg(&cargo_toml)
+        .current_dir(project)
+        .stderr(Stdio::inherit())
+        .output()
+        .context(missing)?;
+    ensure!(output.status.success(), "cargo failed, for the reasons above");
+    let artifacts = output.stdout.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
+    let mut files =
+        artifacts.filter(|built: &Artifact| built.manifest_path == cargo_toml).flat_map(|built| built.filenames);
+    files
+        .find(|file| file.extension().is_some_and(|extension| extension == "wasm"))
+        .context("cargo made no `.wasm` file. Put `crate-type = [\"cdylib\"]` under `[lib]` in its `Cargo.toml`")
+}
+
+/// By a rename, so that a host which loads it meanwhile gets the old one or the new.
+fn install(built: &Path, path: &Path) -> Result<()> {
+    let folder = Path::new(".").join(path.parent().unwrap_or(path));
+    std::fs::create_dir_all(&folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(&std::fs::read(built)?)?;
+    file.as_file().set_permissions(built.metadata()?.permissions())?;
+    file.persist(path).with_context(|| format!("cannot write `{}`", path.display()))?;
+    Ok(())
+}

@@ -1,0 +1,57 @@
+//! `stepwell check`
+
+use std::fmt::Write;
+
+use anyhow::Result;
+use stepwell::{CompilerProcess, Name, Outline, StateAccess, StepOutline, Trigger};
+
+use crate::Exit;
+use crate::args::WorkflowArgs;
+use crate::terminal::{Format, print_json, print_text};
+
+pub async fn check(args: WorkflowArgs, compiler: CompilerProcess, format: Format) -> Result<Exit> {
+    let (workflow, _) = super::load::load(&args, compiler).await?;
+    workflow.check_resources()?;
+    match format {
+        Format::Json => print_json(&workflow.outline())?,
+        Format::Text => print_text(&describe(&workflow.outline())?)?,
+    }
+    Ok(Exit::Success)
+}
+
+fn describe(Outline { name, start, stop, components, steps, .. }: &Outline) -> Result<String> {
+    let mut text = format!("{name} has no faults. It starts with {start} and ends with {stop}.\n");
+    for component in components {
+        writeln!(text, "\ncomponent {}\n  sha256     {}", component.name, component.sha256)?;
+        let state = match component.state {
+            StateAccess::None => "none",
+            StateAccess::Read => "read",
+            StateAccess::Write => "read and write",
+        };
+        writeln!(text, "  state      {state}")?;
+        for (name, folder) in &component.mounts {
+            writeln!(text, "  mount      /{name} is {}, read-only", folder.display())?;
+        }
+        for name in &component.resources {
+            writeln!(text, "  resource   {name}")?;
+        }
+        for step in steps.iter().filter(|step| step.component == component.name) {
+            writeln!(text, "  step       {}", signature(step))?;
+        }
+    }
+    Ok(text)
+}
+
+fn signature(step: &StepOutline) -> String {
+    let choice = |kinds: &[Name]| kinds.join(" | ");
+    let takes = match &step.trigger {
+        Trigger::Any(kinds) => choice(kinds),
+        Trigger::All(kinds) => kinds.join(", "),
+        Trigger::Batch(kinds) => format!("[{}]", choice(kinds)),
+    };
+    let batch = (!step.fans_out.is_empty()).then(|| format!("[{}]", choice(&step.fans_out)).into());
+    let gives: Vec<Name> = step.emits.iter().cloned().chain(batch).collect();
+    let gives = if gives.is_empty() { "nothing".into() } else { choice(&gives) };
+    let waits = if step.awaits.is_empty() { String::new() } else { format!(", waits for {}", choice(&step.awaits)) };
+    format!("{}({takes}) -> {gives}{waits}", step.name)
+}

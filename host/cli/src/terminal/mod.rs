@@ -1,0 +1,69 @@
+//! All that reaches stdout and stderr. Steps are not trusted, so their words pass through here and stay text.
+
+mod ask;
+mod live;
+mod report;
+mod watch;
+
+use std::fmt::Display;
+use std::io::{ErrorKind, Write};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+pub use watch::Watcher;
+
+/// Indenting can make a deeply nested text a hundred times longer.
+const LONGEST_INDENTED: usize = 1 << 20;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+/// Whether a terminal would act on `c`, or reorder the text around it.
+fn is_unsafe(c: char) -> bool {
+    c.is_control() && !matches!(c, '\n' | '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+fn escape(text: &str) -> String {
+    text.replace("\r\n", "\n")
+        .chars()
+        .map(|c| if is_unsafe(c) { c.escape_default().to_string() } else { c.into() })
+        .collect()
+}
+
+/// A message, to stderr. Lines after the first are indented, so that none can pass for a message of its own.
+pub fn say(message: impl Display) {
+    let message = escape(&message.to_string());
+    let lines = message.lines().map(|line| if line.starts_with("  ") { line.into() } else { format!("  {line}") });
+    let rest: String = lines.skip(1).map(|line| format!("\n{}", line.trim_end())).collect();
+    writeln!(std::io::stderr(), "{}{rest}", message.lines().next().unwrap_or_default()).ok();
+}
+
+pub fn print_text(text: &str) -> Result<()> {
+    print(&escape(text))
+}
+
+/// JSON, to stdout.
+pub fn print_json(value: &impl Serialize) -> Result<()> {
+    // Payloads are held as the text that their steps wrote. This lays them out, and keeps their keys' order and numbers.
+    let text = serde_json::to_string(value)?;
+    let lay_out = if text.len() <= LONGEST_INDENTED { jsonxf::pretty_print } else { jsonxf::minimize };
+    let text = lay_out(&text).map_err(anyhow::Error::msg)?;
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        // Such a character can only be inside a string, where its escape means the same.
+        if is_unsafe(c) { safe += &format!("\\u{:04x}", c as u32) } else { safe.push(c) }
+    }
+    print(&safe)
+}
+
+fn print(text: &str) -> Result<()> {
+    let mut stdout = std::io::stdout().lock();
+    match writeln!(stdout, "{}", text.trim_end_matches('\n')).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to standard output"),
+    }
+}

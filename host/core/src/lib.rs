@@ -1,0 +1,36 @@
+//! The semantics of a Stepwell run, with no I/O, clock or randomness of its own.
+//!
+//! - A [`Graph`] is a workflow's checked wiring.
+//! - A [`Machine`] is one run. It takes a [`Record`] and gives [`Command`]s, so a run is a fold over its journal.
+//! - An [`Execution`] is one pass of a step over its input. Everything that the step learns from outside goes through
+//!   it and into the attempt's [`Recording`], so the step can run again from the top and reach the same point.
+
+mod command;
+mod event;
+mod execution;
+mod failure;
+pub mod graph;
+mod json;
+mod limits;
+mod machine;
+mod record;
+mod recording;
+mod schema;
+mod state;
+mod stream;
+pub mod text;
+
+pub use command::{Command, Invocation, Ticket, Verdict, Work};
+pub use event::{Event, Name, Role, kinds};
+pub use execution::{Execution, Halt, Reply, Stop};
+pub use failure::{Allowed, Cause, Failure, StepError};
+pub use graph::Graph;
+pub use json::Json;
+pub use limits::{Budget, Limit, LimitError, Limits};
+pub use machine::{BatchProgress, Machine, Progress, Refusal, Status, StepProgress};
+pub use record::{
+    CallId, Commit, End, Happening, Need, Output, Record, RequestId, ResourceCall, Timestamp, Usage, Wait,
+};
+pub use recording::{Recording, Segment};
+pub use state::{Change, Path, State};
+pub use stream::{Ending, Entry, Item, Request, Trace};

@@ -1,0 +1,281 @@
+//! Open requests: waits, and questions that a step emitted as events.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use serde::{Deserialize, Serialize};
+
+use super::answers::{Fields, Pattern, fields};
+use super::batch::Member;
+use super::calls::Phase;
+use super::{Chain, Machine, Parcel, Scope, Turn};
+use crate::graph::StepId;
+use crate::text::list;
+use crate::{CallId, Event, Graph, Item, Name, Request, RequestId, Role, Status, Timestamp, Wait};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Requests {
+    pub open: BTreeMap<RequestId, Box<Open>>,
+    pub last: u64,
+    /// The open requests of each pattern that has ever been asked for. None left means that those are closed.
+    pub patterns: Vec<Family>,
+    /// Events that came before their wait, oldest first.
+    held: VecDeque<Held>,
+    /// How many open requests the outside can answer.
+    answerable: u64,
+}
+
+/// The requests for one kind that match on the same fields, by the values of those.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Family {
+    pub kind: Name,
+    pub fields: Vec<String>,
+    pub by_values: BTreeMap<String, BTreeSet<RequestId>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Open {
+    pub step: StepId,
+    pub scope: Scope,
+    pub wait: Wait,
+    pub deadline: Option<Timestamp>,
+    pub asker: Asker,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Asker {
+    /// A call waits for the answer.
+    Call(CallId),
+    /// It was emitted, and its answer is routed.
+    Question(Chain),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Held {
+    event: Event,
+    /// Its scope and those around it, innermost first; empty if it came from outside.
+    lineage: Vec<Scope>,
+}
+
+impl Open {
+    pub fn pattern(&self) -> Pattern {
+        Pattern::new(self.wait.matching.as_ref())
+    }
+
+    fn is_answerable(&self, graph: &Graph) -> bool {
+        self.wait.kinds.iter().any(|kind| graph.kinds[kind].role == Role::Response)
+    }
+
+    fn public(&self, graph: &Graph, id: RequestId) -> Request {
+        let Wait { kinds, matching, prompt, by_id, .. } = &self.wait;
+        Request {
+            id: id.to_string(),
+            step: graph[self.step].name.clone(),
+            kind: prompt.as_ref().map(|prompt| prompt.kind.clone()),
+            payload: prompt.as_ref().map(|prompt| prompt.payload.clone()),
+            answers: kinds.iter().filter(|kind| graph.kinds[*kind].role == Role::Response).cloned().collect(),
+            matching: matching.clone(),
+            by_id: *by_id,
+            deadline: self.deadline,
+        }
+    }
+}
+
+impl Machine {
+    /// The open requests that the outside can answer, oldest first.
+    pub fn requests(&self, graph: &Graph) -> Vec<Request> {
+        let open = self.requests.open.iter().filter(|(_, open)| self.ending.is_none() && open.is_answerable(graph));
+        open.map(|(&id, open)| open.public(graph, id)).collect()
+    }
+
+    /// Whether it has nothing to do but wait for answers: no call is at work, in backoff or on a plain timer.
+    pub fn needs_answer(&self, graph: &Graph) -> bool {
+        let is_for_answer = |(_, call): &(_, CallId)| match self.calls[call].phase {
+            Phase::Waiting(request) => self.requests.open[&request].is_answerable(graph),
+            _ => false,
+        };
+        self.status() == Status::Waiting && self.requests.answerable > 0 && self.timers.iter().all(is_for_answer)
+    }
+
+    pub(super) fn can_be_woken(&self) -> bool {
+        !self.timers.is_empty() || self.requests.answerable > 0
+    }
+}
+
+impl Turn<'_> {
+    pub(super) fn begin_wait(&mut self, id: CallId, mut wait: Wait) {
+        let deadline = wait.timeout_ms.map(|timeout| Timestamp(self.run.now.0.saturating_add(timeout)));
+        let call = self.call(id);
+        let (step, scope, attempt) = (call.step, call.output_scope, call.attempt);
+        let asked = wait.clone();
+        wait.by_id |= wait.prompt.as_ref().is_some_and(|prompt| self.graph.kinds[&prompt.kind].by_id);
+        let held = self.take_held(&wait, scope);
+        let open = Open { step, scope, wait, deadline, asker: Asker::Call(id) };
+        // A question whose answer has come already is not put.
+        if let Some(prompt) = open.wait.prompt.clone().filter(|_| held.is_none() && !open.is_answerable(self.graph)) {
+            let step = self.graph[step].name.clone();
+            self.show(prompt.weight(), Item::Published { step, call: id, attempt, event: prompt });
+        }
+        let request = self.open_request(open, held.is_none());
+        self.run.timers.extend(deadline.map(|deadline| (deadline, id)));
+        self.call(id).phase = Phase::Waiting(request);
+        self.record(id, |recording| recording.waited(asked));
+        if held.is_some() {
+            self.end_wait(request, held);
+        }
+    }
+
+    /// Lets the waiting call go on, with `None` for a timeout.
+    pub(super) fn end_wait(&mut self, request: RequestId, answer: Option<Event>) {
+        if let Asker::Call(id) = self.close_request(request).asker {
+            self.record(id, |recording| recording.answered(answer));
+            self.enqueue(id);
+        }
+    }
+
+    /// A step has emitted a request event.
+    pub(super) fn ask(&mut self, step: StepId, Parcel { event, scope, chain }: &Parcel) {
+        let kind = &self.graph.kinds[&event.kind];
+        let (kinds, prompt) = (kind.answers.clone(), Some(event.clone()));
+        let wait = Wait { kinds, matching: None, prompt, timeout_ms: None, by_id: kind.by_id };
+        let open = Open { step, scope: *scope, wait, deadline: None, asker: Asker::Question(chain.clone()) };
+        if open.wait.kinds.is_empty() {
+            // No step takes an answer, so it is only the announcement of a wait to come.
+            let request = open.public(self.graph, RequestId(self.run.requests.last + 1));
+            self.run.requests.last += 1;
+            return self.show(event.weight(), Item::Request(request));
+        }
+        let request = self.open_request(open, true);
+        self.hold(*scope, Some(Member::Question(request)));
+    }
+
+    /// The oldest question in its own scope that an event from a step answers.
+    pub(super) fn question_answered_by(&self, parcel: &Parcel) -> Option<RequestId> {
+        let requests = &self.run.requests;
+        let is_its = |id: &RequestId| {
+            let open = &requests.open[id];
+            open.scope == parcel.scope && matches!(open.asker, Asker::Question(_))
+        };
+        requests.fitting(&parcel.event).flatten().copied().filter(is_its).min()
+    }
+
+    pub(super) fn end_question(&mut self, request: RequestId) {
+        let scope = self.close_request(request).scope;
+        self.release(scope, Some(Member::Question(request)));
+    }
+
+    /// An event from a step ends one wait, or is held for one.
+    pub(super) fn offer_to_waits(&mut self, Parcel { event, scope, .. }: Parcel) {
+        let (run, lineage) = (&*self.run, self.run.lineage(scope).collect::<Vec<_>>());
+        let may_take = |id: &&RequestId| {
+            let open = &run.requests.open[id];
+            matches!(open.asker, Asker::Call(_))
+                && (open.wait.matching.is_some() || run.is_in_line(&lineage, open.scope))
+        };
+        let wait = run.requests.fitting(&event).filter_map(|ids| ids.iter().find(may_take)).min().copied();
+        match wait {
+            Some(request) => self.end_wait(request, Some(event)),
+            None => self.hold_event(event, lineage),
+        }
+    }
+
+    pub(super) fn hold_event(&mut self, event: Event, lineage: Vec<Scope>) {
+        self.run.weight += event.weight() + lineage.len() as u64 * 8;
+        self.run.requests.held.push_back(Held { event, lineage });
+    }
+
+    fn take_held(&mut self, wait: &Wait, scope: Scope) -> Option<Event> {
+        let pattern = Pattern::new(wait.matching.as_ref());
+        let fits = |Held { event, lineage }: &Held| match () {
+            () if !wait.kinds.contains(&event.kind) => false,
+            // An early answer from outside cannot have named a request, nor be meant for whichever comes next.
+            () if lineage.is_empty() && (wait.by_id || pattern.is_empty()) => false,
+            () if pattern.is_empty() => self.run.is_in_line(lineage, scope),
+            () => pattern.fits(&fields(&event.payload).unwrap_or_default()),
+        };
+        let place = self.run.requests.held.iter().position(fits)?;
+        let Held { event, lineage } = self.run.requests.held.remove(place)?;
+        self.run.weight -= event.weight() + lineage.len() as u64 * 8;
+        Some(event)
+    }
+
+    fn open_request(&mut self, open: Open, announce: bool) -> RequestId {
+        let requests = &mut self.run.requests;
+        requests.last += 1;
+        let (id, pattern) = (RequestId(requests.last), open.pattern());
+        for kind in &open.wait.kinds {
+            let by_values = &mut requests.family(kind, &pattern).by_values;
+            if !by_values.contains_key(&pattern.values) {
+                self.run.weight += pattern.values.len() as u64 + 100;
+            }
+            by_values.entry(pattern.values.clone()).or_default().insert(id);
+        }
+        if open.is_answerable(self.graph) {
+            requests.answerable += 1;
+            if announce {
+                let weight = open.wait.prompt.as_ref().map_or(200, Event::weight) + pattern.values.len() as u64;
+                self.show(weight, Item::Request(open.public(self.graph, id)));
+            }
+        }
+        self.run.requests.open.insert(id, Box::new(open));
+        id
+    }
+
+    /// Closes a request, but does not release the scope of a question.
+    pub(super) fn close_request(&mut self, id: RequestId) -> Box<Open> {
+        let requests = &mut self.run.requests;
+        let open = requests.open.remove(&id).expect("the request is open");
+        let pattern = open.pattern();
+        for kind in &open.wait.kinds {
+            requests.family(kind, &pattern).by_values.get_mut(&pattern.values).map(|ids| ids.remove(&id));
+        }
+        requests.answerable -= u64::from(open.is_answerable(self.graph));
+        if let (Some(deadline), Asker::Call(call)) = (open.deadline, &open.asker) {
+            self.run.timers.remove(&(deadline, *call));
+        }
+        open
+    }
+
+    /// The waits of a stalled run: only a step could end them, and none is left to run.
+    pub(super) fn hopeless_waits(&self) -> impl Iterator<Item = String> {
+        let waits = self.run.requests.open.values();
+        waits.map(|open| format!("step `{}` waits for {}", self.graph[open.step].name, list(&open.wait.kinds)))
+    }
+}
+
+impl Machine {
+    /// Whether an event from `lineage` is for `scope`, and not for another item of a batch that both are in.
+    fn is_in_line(&self, lineage: &[Scope], scope: Scope) -> bool {
+        let batch = |scope| self.batch_of(scope).map(|(id, _)| id);
+        let crosses = |own: Scope| lineage.iter().any(|&other| other != own && batch(other) == batch(own));
+        !self.lineage(scope).filter(|&own| own != Scope::ROOT).any(crosses)
+    }
+}
+
+impl Requests {
+    fn family(&mut self, kind: &Name, pattern: &Pattern) -> &mut Family {
+        let place = self.patterns.iter().position(|family| family.kind == *kind && family.fields == pattern.fields);
+        let place = place.unwrap_or_else(|| {
+            self.patterns.reserve_exact(1);
+            self.patterns.push(Family {
+                kind: kind.clone(),
+                fields: pattern.fields.clone(),
+                by_values: BTreeMap::new(),
+            });
+            self.patterns.len() - 1
+        });
+        &mut self.patterns[place]
+    }
+
+    /// For each pattern that `event` fits, the requests that are still open.
+    pub fn fitting(&self, event: &Event) -> impl Iterator<Item = &BTreeSet<RequestId>> {
+        let mut payload: Option<Fields> = None;
+        self.patterns.iter().filter(|family| family.kind == event.kind).filter_map(move |family| {
+            if family.fields.is_empty() {
+                return family.by_values.values().next();
+            }
+            let payload = payload.get_or_insert_with(|| fields(&event.payload).unwrap_or_default());
+            family.by_values.get(&Pattern::values_of(&family.fields, payload)?)
+        })
+    }
+}

@@ -1,0 +1,175 @@
+//! The journal: everything that happens to a run, as data.
+
+use std::fmt;
+use std::ops::AddAssign;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::graph::StepId;
+use crate::state::Observed;
+use crate::{Budget, Change, Event, Failure, Json, Name, Path, Segment, State, StepError, Ticket};
+
+/// Milliseconds since the Unix epoch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Timestamp(pub u64);
+
+/// A call's number in its run, from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct CallId(pub u64);
+
+/// A request's number in its run, from 1. Outside the run it is written `q1`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct RequestId(pub u64);
+
+impl fmt::Display for CallId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl fmt::Display for RequestId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "q{}", self.0)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub at: Timestamp,
+    pub what: Happening,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Happening {
+    Started {
+        run: Name,
+        event: Event,
+        state: State,
+        budget: Budget,
+    },
+    /// An execution reached an end. `learned` is what it added to the attempt's recording.
+    Executed {
+        ticket: Ticket,
+        learned: Option<Box<Segment>>,
+        usage: Usage,
+        end: End,
+    },
+    Published {
+        ticket: Ticket,
+        event: Event,
+    },
+    /// A resource call ended.
+    Returned {
+        ticket: Ticket,
+        result: Result<Json, StepError>,
+        micros: u64,
+    },
+    /// An answer came from outside, for this request or to be held.
+    Answered {
+        event: Event,
+        request: Option<RequestId>,
+    },
+    /// Time has passed, so timers may be due.
+    Ticked,
+    Cancelled,
+    /// Something outside any call ended the run.
+    Failed(Box<Failure>),
+    /// A host took the run up again: after a failure, a cancellation or the loss of its last host.
+    Resumed {
+        budget: Budget,
+    },
+}
+
+/// How an execution ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum End {
+    Done {
+        #[serde(default, skip_serializing_if = "Commit::is_empty")]
+        commit: Commit,
+        output: Output,
+    },
+    Failed(Box<Failure>),
+    Needs(Box<Need>),
+}
+
+/// What an execution cannot go on without.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Need {
+    Resource { call: ResourceCall, max_calls: u64 },
+    Collect { buffer: String, kinds: Vec<Name> },
+    Wait { commit: Commit, wait: Wait },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ResourceCall {
+    pub resource: Name,
+    pub method: String,
+    pub arguments: Json,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Wait<E = Event, J = Json> {
+    /// Empty for a plain timer.
+    pub kinds: Vec<Name>,
+    pub matching: Option<J>,
+    pub prompt: Option<E>,
+    pub timeout_ms: Option<u64>,
+    pub by_id: bool,
+}
+
+/// What takes effect together, or not at all.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Commit {
+    pub changes: Vec<(Path, Change)>,
+    pub guards: Vec<Observed>,
+    /// Each event, and the one step that it is for.
+    pub sent: Vec<(Event, Option<StepId>)>,
+}
+
+impl Commit {
+    fn is_empty(&self) -> bool {
+        self.changes.is_empty() && self.sent.is_empty()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Output<E = Event> {
+    Nothing,
+    One(E),
+    Batch(Vec<E>),
+}
+
+/// What a call, a step or a run has used.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Usage {
+    /// Attempts begun.
+    pub calls: u64,
+    /// Fuel burnt.
+    pub fuel: u64,
+    /// The most bytes that one instance held.
+    pub peak_memory: u64,
+    /// Time spent executing, in microseconds, summed over parallel calls.
+    pub micros: u64,
+}
+
+impl Usage {
+    /// What one execution used.
+    pub fn new(fuel: u64, peak_memory: u64, time: Duration) -> Self {
+        Self { calls: 0, fuel, peak_memory, micros: time.as_micros().try_into().unwrap_or(u64::MAX) }
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.calls += other.calls;
+        self.fuel = self.fuel.saturating_add(other.fuel);
+        self.peak_memory = self.peak_memory.max(other.peak_memory);
+        self.micros = self.micros.saturating_add(other.micros);
+    }
+}

@@ -1,0 +1,152 @@
+//! A call's uncommitted changes, and the reads that they rest on.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::{Change, Editor, Path, lookup};
+use crate::Json;
+
+/// What a call found at a path. As a guard, it lets a commit through only if the path still holds that.
+///
+/// Comparing values rather than versions needs no history of writes, and a write that changed nothing conflicts with
+/// nobody: the call would do the same again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Observed {
+    pub path: Path,
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "crate::json::present")]
+    pub value: Option<Json>,
+}
+
+struct Read {
+    json: Option<Json>,
+    parsed: OnceCell<Option<Value>>,
+}
+
+#[derive(Default)]
+pub(crate) struct Draft {
+    /// `None` where a later change has overwritten it.
+    changes: Vec<Option<(Path, Change)>>,
+    /// The places in `changes` of each path's changes.
+    index: BTreeMap<Path, Vec<usize>>,
+    reads: BTreeMap<Path, Vec<Read>>,
+    guards: Vec<Observed>,
+}
+
+impl Draft {
+    /// Whether this call has overwritten `path`, so that the committed value no longer shows through.
+    pub fn covers(&self, path: &[String]) -> bool {
+        let overwrites = |&at: &usize| self.changes[at].as_ref().is_some_and(|(_, change)| change.overwrites());
+        (0..=path.len()).any(|n| self.index.get(&path[..n]).and_then(|places| places.first()).is_some_and(overwrites))
+    }
+
+    pub fn note_read(&mut self, path: &[String], json: Option<Json>) {
+        let reads = self.reads.entry(path.into()).or_default();
+        if reads.last().is_none_or(|last| last.json != json) {
+            reads.push(Read { json, parsed: OnceCell::new() });
+        }
+    }
+
+    /// What the call sees at `path`, given what is committed there.
+    pub fn overlay(&self, path: &[String], committed: Option<Json>) -> Result<Option<Json>, String> {
+        let above = (0..path.len()).filter_map(|n| self.index.get(&path[..n]));
+        let mut places: Vec<_> = above.chain(below(&self.index, path).map(|(_, places)| places)).flatten().collect();
+        if places.is_empty() {
+            return Ok(committed);
+        }
+        places.sort();
+        let mut root = Value::Object(Map::new());
+        let mut editor = Editor::new(&mut root);
+        if let Some(committed) = committed {
+            editor.apply(path, &Change::Set(committed))?;
+        }
+        let mut changes = places.into_iter().flat_map(|&at| &self.changes[at]);
+        changes.try_for_each(|(path, change)| editor.apply(path, change))?;
+        Ok(lookup(&root, path).map(Json::from))
+    }
+
+    pub fn push(&mut self, path: Path, change: Change) {
+        if change.overwrites() {
+            if !self.covers(&path) {
+                self.guard(&path);
+            }
+            for at in take_below(&mut self.index, &path).flat_map(|(_, places)| places) {
+                self.changes[at] = None;
+            }
+        }
+        self.index.entry(path.clone()).or_default().push(self.changes.len());
+        self.changes.push(Some((path, change)));
+    }
+
+    /// Guards whatever part of `path` this call has read.
+    fn guard(&mut self, path: &[String]) {
+        for n in 0..path.len() {
+            for read in self.reads.get(&path[..n]).into_iter().flatten() {
+                let whole = read.parsed.get_or_init(|| read.json.as_ref()?.parse().ok());
+                let value = whole.as_ref().and_then(|whole| lookup(whole, &path[n..])).map(Json::from);
+                self.guards.push(Observed { path: path.into(), value });
+            }
+        }
+        for (path, reads) in take_below(&mut self.reads, path) {
+            self.guards.extend(reads.into_iter().map(|read| Observed { path: path.clone(), value: read.json }));
+        }
+    }
+
+    pub fn finish(self) -> (Vec<(Path, Change)>, Vec<Observed>) {
+        (self.changes.into_iter().flatten().collect(), self.guards)
+    }
+}
+
+/// The entries at `path` and under it.
+fn below<'a, T>(map: &'a BTreeMap<Path, T>, path: &'a [String]) -> impl Iterator<Item = (&'a Path, &'a T)> {
+    use std::ops::Bound::{Included, Unbounded};
+    map.range::<[String], _>((Included(path), Unbounded)).take_while(move |(key, _)| key.starts_with(path))
+}
+
+fn take_below<'a, T>(map: &'a mut BTreeMap<Path, T>, path: &[String]) -> impl Iterator<Item = (Path, T)> + use<'a, T> {
+    let keys: Vec<_> = below(map, path).map(|(key, _)| key.clone()).collect();
+    keys.into_iter().filter_map(|key| map.remove_entry(&key))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn path(keys: &str) -> Path {
+        keys.split('.').map(String::from).collect()
+    }
+
+    #[test]
+    fn a_call_sees_its_own_changes_above_and_below_a_path() {
+        let mut draft = Draft::default();
+        draft.push(path("a.n"), Change::Add(json!(1).into()));
+        draft.push(path("a"), Change::Merge(json!({"m": 5}).into()));
+        let seen = draft.overlay(&path("a"), Some(json!({"n": 1}).into()));
+        assert_eq!(seen, Ok(Some(json!({"m": 5, "n": 2}).into())));
+        assert_eq!(draft.overlay(&path("a.m"), None), Ok(Some(json!(5).into())));
+        assert!(!draft.covers(&path("a.n")));
+
+        draft.push(path("a"), Change::Delete);
+        assert!(draft.covers(&path("a.n")));
+        assert_eq!(draft.overlay(&path("a.n"), None), Ok(None));
+    }
+
+    #[test]
+    fn only_what_was_read_and_then_overwritten_is_guarded() {
+        let mut draft = Draft::default();
+        draft.note_read(&path("a"), Some(json!({"x": 1, "y": 2}).into()));
+        draft.note_read(&path("b.x"), None);
+        draft.note_read(&path("c"), None);
+        for keys in ["a.x", "b", "unread"] {
+            draft.push(path(keys), Change::Set(json!(9).into()));
+        }
+        draft.push(path("c"), Change::Add(json!(1).into()));
+        let guards =
+            [Observed { path: path("a.x"), value: Some(json!(1).into()) }, Observed { path: path("b.x"), value: None }];
+        assert_eq!(draft.finish().1, guards);
+    }
+}

@@ -1,0 +1,136 @@
+//! What lives as long as the process.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use stepwell_sandbox::{Options, Sandbox};
+use tokio::sync::Semaphore;
+
+use crate::memory::{RunMemory, default_host_memory};
+use crate::resource::Resources;
+use crate::{CompilerProcess, Component, Error, Limit, Limits, Manifest, Outline, Resource, Source, Workflow};
+
+/// Loads workflows, and runs their calls in one pool of instances. Make one, and clone it freely.
+#[derive(Clone)]
+pub struct Engine(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub sandbox: Sandbox,
+    pub limits: Limits,
+    pub resources: Resources,
+    pub run_slots: Option<Arc<Semaphore>>,
+    pub run_memory: RunMemory,
+    /// What no mount may show.
+    pub private: Vec<PathBuf>,
+}
+
+/// Sets up an [`Engine`].
+#[must_use]
+pub struct EngineBuilder {
+    limits: Limits,
+    resources: Resources,
+    max_runs: Option<NonZeroUsize>,
+    cache: Option<PathBuf>,
+    compiler: Option<CompilerProcess>,
+}
+
+impl Engine {
+    /// An engine with the default limits and no resources.
+    pub fn new() -> Result<Self, Error> {
+        Self::builder().build()
+    }
+
+    /// Starts from the defaults.
+    pub fn builder() -> EngineBuilder {
+        let cache = std::env::var_os("STEPWELL_CACHE").filter(|path| !path.is_empty()).map(PathBuf::from);
+        let cache = cache.or_else(|| Some(dirs::cache_dir()?.join("stepwell")));
+        EngineBuilder {
+            limits: Limits::default(),
+            resources: Resources::default(),
+            max_runs: None,
+            cache,
+            compiler: None,
+        }
+    }
+
+    /// Compiles and checks a workflow: a folder with a `stepwell.toml`, a manifest, a `.wasm` file, a [`Manifest`] or a
+    /// [`Component`]. Dropping the workflow and its runs unloads it.
+    pub async fn load(&self, source: impl Into<Source>) -> Result<Workflow, Error> {
+        Workflow::load(self, source.into().into_manifest()?).await
+    }
+
+    /// What a component takes, gives and needs, before anything is granted to it. Only its `describe` is run.
+    pub async fn inspect(&self, component: Component) -> Result<Outline, Error> {
+        crate::workflow::inspect(self, Manifest::from(component)).await
+    }
+
+    /// How many instances exist now.
+    pub fn instances(&self) -> usize {
+        self.0.sandbox.instances()
+    }
+}
+
+impl EngineBuilder {
+    /// Offers a resource to the components that are granted `name`, in every run.
+    pub fn resource(mut self, name: &str, resource: impl Resource) -> Self {
+        self.resources.insert(name, resource);
+        self
+    }
+
+    /// Sets a limit, in bytes, milliseconds or a count. A manifest or a run may override one that is not the host's.
+    pub fn limit(mut self, limit: Limit, value: u64) -> Self {
+        self.limits = self.limits.with(limit, value);
+        self
+    }
+
+    /// The most runs at work at once; the others queue. A waiting run does not count. Defaults to no bound.
+    pub fn max_runs(self, runs: NonZeroUsize) -> Self {
+        Self { max_runs: Some(runs), ..self }
+    }
+
+    /// Where compiled code is kept. Defaults to `STEPWELL_CACHE`, or else `stepwell` in the user's cache folder.
+    ///
+    /// A folder that others can write to is not used, because what is in it runs as native code.
+    pub fn cache(self, folder: impl Into<PathBuf>) -> Self {
+        Self { cache: Some(folder.into()), ..self }
+    }
+
+    /// Keeps no compiled code on disk.
+    pub fn no_cache(self) -> Self {
+        Self { cache: None, ..self }
+    }
+
+    /// Compiles in a child process, which can be stopped and whose memory is capped. Defaults to a thread.
+    pub fn compiler(self, process: CompilerProcess) -> Self {
+        Self { compiler: Some(process), ..self }
+    }
+
+    /// Reserves the pool of instances. This needs no runtime.
+    pub fn build(self) -> Result<Engine, Error> {
+        let Self { limits, resources, max_runs, cache, compiler } = self;
+        let memory = limits.explicit(Limit::HostMemory).unwrap_or_else(default_host_memory);
+        let options = Options {
+            memory: memory - memory / 4,
+            cache: cache.clone(),
+            cache_size: limits.get(Limit::CacheSize),
+            compile_timeout: Duration::from_millis(limits.get(Limit::CompileTimeout)),
+            compiler,
+        };
+        Ok(Engine(Arc::new(Shared {
+            sandbox: Sandbox::new(options).map_err(|error| Error::Host(error.to_string()))?,
+            limits: limits.with(Limit::HostMemory, memory),
+            resources,
+            run_slots: max_runs.map(|runs| Arc::new(Semaphore::new(runs.get().min(Semaphore::MAX_PERMITS)))),
+            run_memory: RunMemory::new(memory / 4),
+            private: cache.into_iter().collect(),
+        })))
+    }
+}
+
+impl std::fmt::Debug for Engine {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Engine").field("limits", &self.0.limits).finish_non_exhaustive()
+    }
+}

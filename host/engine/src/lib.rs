@@ -1,0 +1,48 @@
+//! Event-driven workflows whose steps are WebAssembly components that nobody has to trust.
+//!
+//! Each call of a step gets a fresh instance, a fuel budget and only what the operator granted. The engine owns the
+//! state, the routing and every contact with the outside.
+//!
+//! ```no_run
+//! use serde_json::json;
+//! use stepwell::{Engine, Methods};
+//!
+//! # async fn example() -> Result<(), stepwell::Error> {
+//! let tickets = Methods::new().on("title", async |id: u32| Ok::<_, String>(format!("ticket {id}")));
+//! let engine = Engine::builder().resource("tickets", tickets).build()?;
+//! let workflow = engine.load("steps/terraform-check").await?;
+//! let run = workflow.start(json!({})).await?;
+//! while let Some(entry) = run.events().next().await {
+//!     println!("{:?}", entry.item);
+//! }
+//! let report = run.finish().await?;
+//! println!("{} after {} calls", report.status, report.usage.calls);
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! Calls run on the tokio runtime that started their run, which needs its timers enabled, and all cores only if it has
+//! several threads. A busy step yields to the runtime every few milliseconds.
+
+#![warn(missing_docs)]
+
+mod engine;
+mod error;
+mod manifest;
+mod memory;
+mod resource;
+mod run;
+mod workflow;
+
+pub use engine::{Engine, EngineBuilder};
+pub use error::Error;
+pub use manifest::{Component, Manifest, Mount, Source};
+pub use resource::{Methods, Resource, ResourceCall};
+pub use run::{Answer, Events, Report, Run, Start};
+pub use stepwell_core::graph::{Check, Fault, Retry, StateAccess, StepOptions, Trigger};
+pub use stepwell_core::{
+    Allowed, BatchProgress, CallId, Cause, Ending, Entry, Event, Failure, Item, Json, Limit, LimitError, Limits, Name,
+    Progress, Refusal, Request, Role, Status, StepError, StepProgress, Timestamp, Trace, Usage, Verdict, kinds,
+};
+pub use stepwell_sandbox::CompilerProcess;
+pub use workflow::{ComponentOutline, KindOutline, Outline, StepOutline, Workflow};

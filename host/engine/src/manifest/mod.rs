@@ -1,0 +1,176 @@
+//! What the operator says of a workflow. It is trusted, as a Makefile is, and is the only source of grants.
+
+mod component;
+mod file;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use stepwell_core::graph::Required;
+use stepwell_core::text::{did_you_mean, list};
+
+pub use component::Component;
+
+use crate::{Error, Limit, Limits, StepOptions};
+
+/// A workflow's components, and what each is granted: a `stepwell.toml`, or the same said in code.
+///
+/// ```
+/// use stepwell::{Component, Limit, Manifest, Mount};
+///
+/// # let plugin = Vec::new();
+/// let manifest = Manifest::new("review")
+///     .component("plugin", Component::from_bytes(plugin).mount("input").resource("tickets"))
+///     .mount("input", Mount::new("repo").only(["*.tf"]))
+///     .limit(Limit::Memory, 64 << 20);
+/// ```
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[must_use]
+pub struct Manifest {
+    pub(crate) name: String,
+    pub(crate) components: BTreeMap<String, Component>,
+    #[serde(deserialize_with = "file::mounts")]
+    pub(crate) mounts: BTreeMap<String, Mount>,
+    pub(crate) steps: BTreeMap<String, StepOptions>,
+    pub(crate) limits: Limits,
+    pub(crate) require: Required,
+    /// Limits that override even a component's and a step's.
+    #[serde(skip)]
+    pub(crate) forced: Limits,
+    /// It was made for one bare component, which has no grants but those given afterwards.
+    #[serde(skip)]
+    bare: bool,
+}
+
+/// A folder that components can be granted, read-only.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[must_use]
+pub struct Mount {
+    pub(crate) path: Option<PathBuf>,
+    pub(crate) only: Vec<String>,
+}
+
+impl Mount {
+    /// Shows all of `folder` but its dot-files.
+    pub fn new(folder: impl Into<PathBuf>) -> Self {
+        Self { path: Some(folder.into()), only: Vec::new() }
+    }
+
+    /// Shows only the files that match one of `patterns`. One with no slash is for a file's name, at any depth. A
+    /// dot-name is shown only by a pattern that spells its dot.
+    pub fn only(self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { only: patterns.into_iter().map(Into::into).collect(), ..self }
+    }
+}
+
+impl Manifest {
+    /// A workflow with no components yet.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..Self::default() }
+    }
+
+    /// Adds a component.
+    pub fn component(mut self, name: impl Into<String>, component: Component) -> Self {
+        self.components.insert(name.into(), component);
+        self
+    }
+
+    /// Defines a mount, which the components that are granted it see at `/name`.
+    pub fn mount(mut self, name: impl Into<String>, mount: Mount) -> Self {
+        self.mounts.insert(name.into(), mount);
+        self
+    }
+
+    /// Points a mount at another folder, and keeps its patterns. For a bare component, this also grants it.
+    pub fn remount(mut self, name: &str, folder: impl Into<PathBuf>) -> Result<Self, Error> {
+        if self.bare {
+            self.components.values_mut().for_each(|component| component.mounts.push(name.into()));
+        }
+        let granted: std::collections::BTreeSet<_> = self.components.values().flat_map(|c| &c.mounts).collect();
+        if !granted.iter().any(|granted| *granted == name) {
+            let (all, hint) = (list(&granted), did_you_mean(name, &granted));
+            return Err(Error::Input(format!("no component is granted a mount `{name}`; the mounts are: {all}{hint}")));
+        }
+        self.mounts.entry(name.into()).or_default().path = Some(folder.into());
+        Ok(self)
+    }
+
+    /// Overrides a step's own options.
+    pub fn step(mut self, name: impl Into<String>, options: StepOptions) -> Self {
+        self.steps.insert(name.into(), options);
+        self
+    }
+
+    /// Sets a limit for the workflow. A component's or a step's overrides it.
+    pub fn limit(mut self, limit: Limit, value: u64) -> Self {
+        self.limits = self.limits.with(limit, value);
+        self
+    }
+
+    /// Sets a limit in place of whatever the manifest says of it anywhere, as `--limit` does.
+    pub fn force_limit(mut self, limit: Limit, value: u64) -> Self {
+        self.forced = self.forced.with(limit, value);
+        self
+    }
+
+    /// Holds the start event to a JSON Schema of your own, and refuses a workflow that needs fields it lacks.
+    pub fn require_start(mut self, schema: Value) -> Self {
+        self.require.start = Some(schema);
+        self
+    }
+
+    /// Holds the stop event to a JSON Schema of your own, and refuses a workflow that lacks fields it needs.
+    pub fn require_stop(mut self, schema: Value) -> Self {
+        self.require.stop = Some(schema);
+        self
+    }
+
+    /// The limits under `[limits]`. Those that bound the host take effect only if they are given to its engine.
+    pub fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    /// Each component that has a project to build: its name, the project's folder, and the file to make.
+    pub fn projects(&self) -> impl Iterator<Item = (&str, &Path, &Path)> {
+        self.components.iter().filter_map(|(name, c)| Some((name.as_str(), c.build.as_deref()?, c.path.as_deref()?)))
+    }
+}
+
+impl From<Component> for Manifest {
+    fn from(component: Component) -> Self {
+        let stem = component.path.as_deref().and_then(Path::file_stem);
+        let name = stem.map_or("main".into(), |stem| stem.to_string_lossy().into_owned());
+        Self { bare: true, ..Self::new(&name).component(name, component) }
+    }
+}
+
+/// What [`Engine::load`](crate::Engine::load) takes: a path, a [`Manifest`] or a [`Component`].
+pub struct Source(Result<Manifest, PathBuf>);
+
+impl Source {
+    pub(crate) fn into_manifest(self) -> Result<Manifest, Error> {
+        self.0.or_else(Manifest::open)
+    }
+}
+
+impl<P: AsRef<Path>> From<P> for Source {
+    fn from(path: P) -> Self {
+        Self(Err(path.as_ref().into()))
+    }
+}
+
+impl From<Manifest> for Source {
+    fn from(manifest: Manifest) -> Self {
+        Self(Ok(manifest))
+    }
+}
+
+impl From<Component> for Source {
+    fn from(component: Component) -> Self {
+        Self(Ok(component.into()))
+    }
+}

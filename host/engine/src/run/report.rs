@@ -1,0 +1,51 @@
+//! Where a run stands, and what it has used.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::driver::{Driver, Inner};
+use crate::{Ending, Error, Failure, Json, Name, Request, Status, Usage};
+
+/// The outcome of a run. Its JSON form is what `stepwell run --json` prints.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The run's id.
+    pub run: Name,
+    /// Where it stands.
+    pub status: Status,
+    /// If it completed: the stop event's payload, or for the plain `StopEvent`, its `result` field.
+    pub result: Option<Json>,
+    /// If it failed: why.
+    pub failure: Option<Box<Failure>>,
+    /// Its open requests.
+    pub requests: Vec<Request>,
+    /// What it has used.
+    pub usage: Usage,
+}
+
+impl Report {
+    /// The result as a `T`, or why there is none.
+    pub fn output<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        match (&self.result, &self.failure) {
+            (Some(result), _) => {
+                result.parse().map_err(|error| Error::NoResult(format!("the result does not fit: {error}")))
+            }
+            (None, Some(failure)) => Err(failure.clone().into()),
+            (None, None) => Err(Error::NoResult(format!("the run is {}, and has no result", self.status))),
+        }
+    }
+}
+
+impl Driver {
+    pub(super) fn report(&self, Inner { machine, .. }: &Inner) -> Report {
+        Report {
+            run: self.id.clone(),
+            status: machine.status(),
+            result: machine.ending().and_then(Ending::result),
+            failure: if let Some(Ending::Failed(failure)) = machine.ending() { Some(failure.clone()) } else { None },
+            requests: machine.requests(self.graph()),
+            usage: machine.usage(),
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! Joins the sandbox's `Host` to core's `Execution`, and answers needs in place where it can.
+
+use std::sync::Arc;
+
+use stepwell_core::{Change, End, Execution, Halt, Stop, Wait};
+use stepwell_sandbox::{Halt as Halted, Host, Lease, Pending, Reply, wit};
+use tokio::sync::OwnedSemaphorePermit;
+
+use super::driver::{Driver, now};
+use crate::{Event, Failure, Name, StepError, Usage};
+
+pub(super) struct Seam {
+    driver: Arc<Driver>,
+    pub execution: Execution,
+    /// Why the execution was ended.
+    pub halt: Option<Halt>,
+    /// Its call was cancelled while it was parked.
+    pub cancelled: bool,
+    share: Option<OwnedSemaphorePermit>,
+}
+
+pub fn to_event(event: &Event) -> wit::Event {
+    wit::Event { kind: event.kind.to_string(), payload: event.payload.as_str().into() }
+}
+
+pub fn from_event(event: wit::Event) -> (String, String) {
+    (event.kind, event.payload)
+}
+
+impl Seam {
+    pub fn new(driver: Arc<Driver>, execution: Execution, share: OwnedSemaphorePermit) -> Self {
+        Self { driver, execution, halt: None, cancelled: false, share: Some(share) }
+    }
+
+    fn reply<T>(&mut self, reply: stepwell_core::Reply<T>) -> Reply<T> {
+        match reply {
+            Ok(value) => Ok(Ok(value)),
+            Err(Stop::Refused(StepError { kind, message, retryable, details, .. })) => {
+                Ok(Err(wit::Failure { kind, message, retryable, details: details.map(|json| json.to_string()) }))
+            }
+            Err(Stop::Halted(halt)) => {
+                self.halt = Some(halt);
+                Err(Halted)
+            }
+        }
+    }
+
+    fn or_halt<T>(&mut self, result: Result<T, Box<Failure>>) -> Result<T, Halted> {
+        result.map_err(|failure| {
+            self.halt = Some(Halt::Failed(failure));
+            Halted
+        })
+    }
+
+    /// Asks; and if that ends in a need and `may_stay` agrees, keeps the instance until it is met and asks again.
+    async fn in_place<T>(
+        &mut self,
+        ask: impl Fn(&mut Execution) -> stepwell_core::Reply<T>,
+        may_stay: impl FnOnce(&mut Self) -> bool,
+    ) -> Reply<T> {
+        let need = match ask(&mut self.execution) {
+            Err(Stop::Halted(Halt::Needs(need))) if may_stay(self) => need,
+            reply => return self.reply(reply),
+        };
+        let call = self.execution.ticket().0;
+        let record = self.execution.report(End::Needs(need), Usage::default());
+        let work = self.driver.submit_need(call, record).await;
+        self.cancelled = work.is_err();
+        self.execution.resume(work.map_err(|_| Halted)?);
+        let reply = ask(&mut self.execution);
+        self.reply(reply)
+    }
+}
+
+impl Host for Seam {
+    fn get(&mut self, path: Vec<String>) -> Reply<Option<String>> {
+        let value = self.execution.get(path, |path| self.driver.inner.lock().machine.state().get(path));
+        self.reply(value.map(|value| value.map(|json| json.as_str().into())))
+    }
+
+    fn update(&mut self, path: Vec<String>, change: wit::Change) -> Reply<()> {
+        let change = match change {
+            wit::Change::Set(json) => Change::Set(json),
+            wit::Change::Delete => Change::Delete,
+            wit::Change::Add(json) => Change::Add(json),
+            wit::Change::Append(json) => Change::Append(json),
+            wit::Change::Merge(json) => Change::Merge(json),
+        };
+        let reply = self.execution.update(path, change);
+        self.reply(reply)
+    }
+
+    fn send(&mut self, event: wit::Event, step: Option<String>) -> Reply<()> {
+        let reply = self.execution.send(from_event(event), step.as_deref());
+        self.reply(reply)
+    }
+
+    fn publish(&mut self, event: wit::Event) -> Reply<()> {
+        let published = self.execution.publish(from_event(event));
+        let reply = published.map(|record| record.into_iter().for_each(|record| self.driver.submit(record)));
+        self.reply(reply)
+    }
+
+    fn collect(&mut self, kinds: Vec<String>, buffer: String) -> Pending<'_, Option<Vec<wit::Event>>> {
+        Box::pin(async move {
+            // The machine answers at once, so the instance is never held for long.
+            let set = self.in_place(|execution| execution.collect(&kinds, &buffer), |_| true).await?;
+            Ok(set.map(|set| set.map(|events| events.iter().map(to_event).collect())))
+        })
+    }
+
+    fn wait(&mut self, request: wit::WaitRequest) -> Reply<Option<wit::Event>> {
+        let wit::WaitRequest { kinds, matching, prompt, timeout_ms, by_id } = request;
+        let (kinds, prompt) = (kinds.into_iter().map(Name::from).collect(), prompt.map(from_event));
+        let answer = self.execution.wait(Wait { kinds, matching, prompt, timeout_ms, by_id });
+        self.reply(answer.map(|answer| answer.as_ref().map(to_event)))
+    }
+
+    fn call<'a>(&'a mut self, lease: &'a mut Lease, name: String, method: String, json: String) -> Pending<'a, String> {
+        Box::pin(async move {
+            let call = self.execution.prepare_call(&name, &method, &json);
+            let call = match self.reply(call)? {
+                Ok(call) => call,
+                Err(refusal) => return Ok(Err(refusal)),
+            };
+            let max_calls = self.driver.resource(&name).map_or(u64::MAX, |resource| resource.max_calls());
+            // A parked instance counts against the host's room for those, and no longer against the run's share.
+            let park = |seam: &mut Self| lease.park().then(|| seam.share = None).is_some();
+            let result = self.in_place(|execution| execution.call(&call, max_calls), park).await?;
+            Ok(result.map(|json| json.as_str().into()))
+        })
+    }
+
+    fn info(&mut self) -> Result<wit::CallInfo, Halted> {
+        let info = self.execution.info(&self.driver.id);
+        let (run, attempt) = self.or_halt(info)?;
+        Ok(wit::CallInfo { id: format!("{run}/{}", self.execution.ticket().0), run: run.to_string(), attempt })
+    }
+
+    fn settings(&mut self) -> String {
+        self.driver.workflow.0.plugins[self.execution.step().component].settings.clone()
+    }
+
+    fn clock(&mut self) -> Result<u64, Halted> {
+        let reading = self.execution.clock(now);
+        Ok(self.or_halt(reading)?.0)
+    }
+
+    fn seed(&mut self) -> Result<([u64; 4], usize), Halted> {
+        let seed = self.execution.seed(rand::random);
+        self.or_halt(seed)
+    }
+
+    fn saw_file(&mut self, key: &str, digest: &str) -> Result<(), Halted> {
+        let noted = self.execution.saw_file(key, digest);
+        self.or_halt(noted)
+    }
+
+    fn is_retracing(&self) -> bool {
+        self.execution.is_retracing()
+    }
+}

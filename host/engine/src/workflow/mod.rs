@@ -1,0 +1,155 @@
+//! A workflow that has been compiled and checked.
+
+mod code;
+mod describe;
+mod outline;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use futures_util::future::try_join_all;
+use serde::Serialize;
+use stepwell_core::Graph;
+use stepwell_core::graph::{Blueprint, Part};
+use stepwell_sandbox::{Code, Digest, Mount};
+
+pub use outline::{ComponentOutline, KindOutline, Outline, StepOutline};
+
+use crate::{Component, Engine, Error, Fault, Limits, Manifest, Start};
+
+/// A workflow that is ready to run. Cloning it is cheap.
+#[derive(Clone)]
+pub struct Workflow(pub(crate) Arc<Loaded>);
+
+pub(crate) struct Loaded {
+    pub engine: Engine,
+    pub manifest: Manifest,
+    pub graph: Arc<Graph>,
+    /// In the order of the graph's components.
+    pub plugins: Vec<Plugin>,
+}
+
+/// What each call of one component is given.
+pub(crate) struct Plugin {
+    pub code: Arc<Code>,
+    pub digest: Digest,
+    pub settings: String,
+    pub mounts: Arc<[Mount]>,
+}
+
+impl Workflow {
+    pub(crate) async fn load(engine: &Engine, manifest: Manifest) -> Result<Self, Error> {
+        let (mut loaded, mut faults) = Loaded::new(engine, manifest).await?;
+        loaded.open_mounts(&mut faults);
+        if faults.is_empty() { Ok(Self(Arc::new(loaded))) } else { Err(Error::Faults(faults)) }
+    }
+
+    /// Its name in the manifest.
+    pub fn name(&self) -> &str {
+        &self.0.manifest.name
+    }
+
+    /// Its components, steps and kinds, and what is granted.
+    pub fn outline(&self) -> Outline {
+        Outline::of(&self.0)
+    }
+
+    /// A run with `input` as its start event's fields. Await it to start it.
+    pub fn start(&self, input: impl Serialize) -> Start {
+        Start::new(self.clone(), &input)
+    }
+
+    /// Checks that the engine has every resource that is granted, so that a run need bring none of its own.
+    pub fn check_resources(&self) -> Result<(), Error> {
+        self.0.check_resources(|_| false)
+    }
+}
+
+pub(crate) async fn inspect(engine: &Engine, manifest: Manifest) -> Result<Outline, Error> {
+    let (loaded, mut faults) = Loaded::new(engine, manifest).await?;
+    faults.retain(|fault| fault.check == "description");
+    if faults.is_empty() { Ok(Outline::of(&loaded)) } else { Err(Error::Faults(faults)) }
+}
+
+impl Loaded {
+    async fn new(engine: &Engine, mut manifest: Manifest) -> Result<(Self, Vec<Fault>), Error> {
+        let limits = engine.0.limits.overridden_by(&manifest.limits).overridden_by(&manifest.forced);
+        let load = |(name, component)| load_component(engine, name, component, &limits, &manifest.forced);
+        let (plugins, parts) = try_join_all(manifest.components.iter().map(load)).await?.into_iter().unzip();
+        let mut steps = manifest.steps.clone();
+        steps.values_mut().for_each(|step| step.limits = step.limits.overridden_by(&for_calls(&manifest.forced)));
+        let (graph, faults) =
+            Graph::with_faults(Blueprint { parts, steps, limits, required: manifest.require.clone() });
+        manifest.components.values_mut().for_each(|component| component.bytes = None);
+        Ok((Self { engine: engine.clone(), manifest, graph: Arc::new(graph), plugins }, faults))
+    }
+
+    fn open_mounts(&mut self, faults: &mut Vec<Fault>) {
+        let mut opened = BTreeMap::new();
+        for (component, plugin) in self.manifest.components.values().zip(&mut self.plugins) {
+            let granted: std::collections::BTreeSet<_> = component.mounts.iter().collect();
+            let mounts = granted.into_iter().filter_map(|name| {
+                let open =
+                    || open_mount(&self.engine, name, self.manifest.mounts.get(name)).map_err(|f| faults.push(f));
+                opened.entry(name).or_insert_with(open).clone().ok()
+            });
+            plugin.mounts = mounts.collect();
+        }
+    }
+
+    pub fn check_resources(&self, run_has: impl Fn(&str) -> bool) -> Result<(), Error> {
+        let mut faults = Vec::new();
+        for component in &self.graph.components {
+            for name in &component.grants.resources {
+                if self.engine.0.resources.get(name).is_none() && !run_has(name) {
+                    let message =
+                        format!("component `{}` is granted the resource `{name}`, but there is none", component.name);
+                    let remedy = "Give it to the engine or to the run with `resource`, or take the grant away";
+                    faults.push(Fault::new("resources", message, remedy));
+                }
+            }
+        }
+        if faults.is_empty() { Ok(()) } else { Err(Error::Faults(faults)) }
+    }
+}
+
+async fn load_component(
+    engine: &Engine,
+    name: &String,
+    component: &Component,
+    workflow_limits: &Limits,
+    forced: &Limits,
+) -> Result<(Plugin, Part), Error> {
+    let failed = |reason| Error::Component { name: name.clone(), reason };
+    let (code, digest) = code::load(engine, component).await.map_err(failed)?;
+    let settings = serde_json::Value::from(component.settings.clone()).to_string();
+    let plugin = Plugin { code, digest, settings, mounts: Arc::new([]) };
+    let limits = component.limits.overridden_by(&for_calls(forced));
+    let description =
+        describe::describe(engine, &plugin, &workflow_limits.overridden_by(&limits)).await.map_err(failed)?;
+    Ok((plugin, Part { name: name.as_str().into(), description, grants: component.grants(), limits }))
+}
+
+fn for_calls(limits: &Limits) -> Limits {
+    let for_calls = limits.iter().filter(|(limit, _)| limit.is_for_call());
+    for_calls.fold(Limits::default(), |limits, (limit, value)| limits.with(limit, value))
+}
+
+fn open_mount(engine: &Engine, name: &str, mount: Option<&crate::Mount>) -> Result<Mount, Fault> {
+    let remedy = format!("Give a folder with `--mount {name}=DIR`, or under `[mounts]`");
+    if name.is_empty() || name.starts_with('.') || name.contains(['/', '\\', '\0']) {
+        return Err(Fault::new("mounts", format!("`{name}` cannot name a mount"), "Use a plain name, such as `input`"));
+    }
+    let Some((path, only)) = mount.and_then(|mount| Some((mount.path.as_ref()?, &mount.only))) else {
+        return Err(Fault::new("mounts", format!("the mount `{name}` is granted, but has no folder"), remedy));
+    };
+    Mount::open_ambient(name, path, only, &engine.0.private).map_err(|error| {
+        Fault::new("mounts", format!("the mount `{name}` cannot show `{}`: {error}", path.display()), remedy)
+    })
+}
+
+impl std::fmt::Debug for Workflow {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Workflow").field(&self.name()).finish()
+    }
+}

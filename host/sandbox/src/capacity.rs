@@ -1,0 +1,86 @@
+//! Shares out instances and memory, so that work past the host's means queues instead of failing.
+//!
+//! A slot comes with a small allowance of memory, which most calls never pass. A call that does reserves its whole
+//! limit at once: since it then never asks again, no two calls can each wait for what the other holds.
+
+use std::sync::Arc;
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+const MIB: u64 = 1 << 20;
+const ALLOWANCE: u64 = 16 * MIB;
+const MOST_SLOTS: u64 = 256;
+
+pub struct Capacity {
+    size: u32,
+    slots: Arc<Semaphore>,
+    /// The slots that may be held by executions that are blocked on a resource.
+    parking: Arc<Semaphore>,
+    /// The memory beyond the allowances, in MiB.
+    reserve: Arc<Semaphore>,
+    reserve_size: u32,
+}
+
+/// One execution's hold on the host.
+pub struct Lease {
+    capacity: Arc<Capacity>,
+    slots: OwnedSemaphorePermit,
+    parking: Option<OwnedSemaphorePermit>,
+    reserved: Option<OwnedSemaphorePermit>,
+}
+
+impl Capacity {
+    pub fn new(memory: u64) -> Self {
+        let size = (memory / 2 / ALLOWANCE).clamp(crate::config::MOST_MEMORIES.into(), MOST_SLOTS);
+        let reserve_size = (memory.saturating_sub(size * ALLOWANCE) / MIB).min(1 << 28);
+        let semaphore = |permits: u64| Arc::new(Semaphore::new(permits as usize));
+        Self {
+            size: size as u32,
+            slots: semaphore(size),
+            parking: semaphore(size / 2),
+            reserve: semaphore(reserve_size),
+            reserve_size: reserve_size as u32,
+        }
+    }
+
+    pub fn slots(&self) -> u32 {
+        self.size
+    }
+
+    pub fn in_use(&self) -> usize {
+        self.size as usize - self.slots.available_permits()
+    }
+
+    pub fn most_memory(&self) -> u64 {
+        ALLOWANCE + u64::from(self.reserve_size) * MIB
+    }
+
+    pub async fn lease(self: &Arc<Self>, slots: u32) -> Lease {
+        Lease { capacity: self.clone(), slots: acquire(&self.slots, slots).await, parking: None, reserved: None }
+    }
+}
+
+impl Lease {
+    /// Whether the execution may keep its instance while it is blocked. If not, it should end and run again later.
+    pub fn park(&mut self) -> bool {
+        let Capacity { parking, reserve, reserve_size, .. } = &*self.capacity;
+        if self.parking.is_none() {
+            self.parking = parking.clone().try_acquire_many_owned(self.slots.num_permits() as u32).ok();
+        }
+        self.parking.is_some() && (self.reserved.is_none() || reserve.available_permits() >= *reserve_size as usize / 2)
+    }
+
+    pub(crate) fn covers(&self, bytes: u64) -> bool {
+        bytes <= ALLOWANCE || self.reserved.is_some()
+    }
+
+    /// Waits until the execution can have `limit` bytes.
+    pub(crate) async fn reserve(&mut self, limit: u64) {
+        let wanted = limit.saturating_sub(ALLOWANCE).div_ceil(MIB).min(self.capacity.reserve_size.into());
+        self.reserved = Some(acquire(&self.capacity.reserve, wanted as u32).await);
+    }
+}
+
+async fn acquire(semaphore: &Arc<Semaphore>, permits: u32) -> OwnedSemaphorePermit {
+    semaphore.clone().acquire_many_owned(permits).await.expect("the semaphore is never closed")
+}

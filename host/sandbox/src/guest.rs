@@ -1,0 +1,102 @@
+//! What one instance's store holds, and how the WIT's `context` reaches the host.
+
+use std::sync::Arc;
+
+use wasmtime::component::{HasSelf, Linker};
+use wasmtime::{CallHook, Engine, Result, Store};
+
+use crate::bindings::stepwell::step::{context, types};
+use crate::pace::Watch;
+use crate::wasi::{MOST_HANDLES, Wasi};
+use crate::{CallLimits, Host, Lease, Mount, wit};
+
+type Answer<T> = Result<Result<T, wit::Failure>>;
+
+pub struct Guest {
+    pub host: Box<dyn Host>,
+    pub wasi: Wasi,
+    pub limits: CallLimits,
+    pub lease: Lease,
+    pub watch: Arc<Watch>,
+    /// The bytes in its memories and tables.
+    pub memory: u64,
+}
+
+pub fn linker(engine: &Engine) -> Result<Linker<Guest>> {
+    let mut linker = Linker::new(engine);
+    crate::wasi::link(&mut linker)?;
+    crate::bindings::Steps::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
+    Ok(linker)
+}
+
+impl Guest {
+    pub fn new(host: Box<dyn Host>, mounts: Arc<[Mount]>, limits: CallLimits, lease: Lease) -> Self {
+        Self { host, wasi: Wasi::new(mounts), limits, lease, watch: Arc::new(Watch::new()), memory: 0 }
+    }
+
+    pub fn into_store(self, engine: &Engine) -> Store<Self> {
+        // What the guest passes in one host call is copied before the host can count it.
+        let copied = self.limits.output.saturating_add(64 << 10);
+        let mut store = Store::new(engine, self);
+        store.set_hostcall_fuel(copied.try_into().unwrap_or(usize::MAX));
+        store.set_max_component_handles(2 * MOST_HANDLES);
+        store.limiter_async(|guest| guest);
+        store.set_epoch_deadline(1);
+        store.epoch_deadline_callback(|store| store.data().watch.on_tick());
+        // Epochs are checked only in loops and on entering a function, and a straight line of host calls has neither.
+        store.call_hook(|mut store, transition| match transition {
+            CallHook::ReturningFromHost => store.data_mut().after_host_call(),
+            _ => Ok(()),
+        });
+        store
+    }
+
+    fn after_host_call(&mut self) -> Result<()> {
+        self.wasi.report_reads(&mut *self.host)?;
+        self.watch.check()
+    }
+}
+
+impl types::Host for Guest {}
+
+impl context::Host for Guest {
+    fn get(&mut self, path: Vec<String>) -> Answer<Option<String>> {
+        Ok(self.host.get(path)?)
+    }
+
+    fn update(&mut self, path: Vec<String>, change: wit::Change) -> Answer<()> {
+        Ok(self.host.update(path, change)?)
+    }
+
+    fn send(&mut self, event: wit::Event, step: Option<String>) -> Answer<()> {
+        Ok(self.host.send(event, step)?)
+    }
+
+    fn publish(&mut self, event: wit::Event) -> Answer<()> {
+        Ok(self.host.publish(event)?)
+    }
+
+    async fn collect(&mut self, kinds: Vec<String>, buffer: String) -> Answer<Option<Vec<wit::Event>>> {
+        Ok(self.watch.excuse(self.host.collect(kinds, buffer)).await?)
+    }
+
+    fn wait(&mut self, request: wit::WaitRequest) -> Answer<Option<wit::Event>> {
+        Ok(self.host.wait(request)?)
+    }
+
+    async fn call(&mut self, name: String, method: String, arguments: String) -> Answer<String> {
+        Ok(self.watch.excuse(self.host.call(&mut self.lease, name, method, arguments)).await?)
+    }
+
+    fn info(&mut self) -> Result<wit::CallInfo> {
+        Ok(self.host.info()?)
+    }
+
+    fn settings(&mut self) -> Result<String> {
+        Ok(self.host.settings())
+    }
+
+    fn source(&mut self) -> Result<Option<String>> {
+        Ok(None)
+    }
+}

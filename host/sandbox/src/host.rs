@@ -1,0 +1,40 @@
+//! The one seam between a guest and the outside.
+
+use std::any::Any;
+use std::pin::Pin;
+
+use crate::{Lease, wit};
+
+/// Ends the execution at once. The host that raised it knows why.
+#[derive(Debug, thiserror::Error)]
+#[error("the host ended the execution")]
+pub struct Halt;
+
+/// An answer, an error that the guest may handle, or the end of the execution.
+pub type Reply<T> = Result<Result<T, wit::Failure>, Halt>;
+
+/// A reply that takes time. That time does not count against the call's timeout.
+pub type Pending<'a, T> = Pin<Box<dyn Future<Output = Reply<T>> + Send + 'a>>;
+
+/// Answers the WIT's `context`, and supplies all else that could differ between two executions.
+pub trait Host: Any + Send {
+    fn get(&mut self, path: Vec<String>) -> Reply<Option<String>>;
+    fn update(&mut self, path: Vec<String>, change: wit::Change) -> Reply<()>;
+    fn send(&mut self, event: wit::Event, step: Option<String>) -> Reply<()>;
+    fn publish(&mut self, event: wit::Event) -> Reply<()>;
+    fn collect(&mut self, kinds: Vec<String>, buffer: String) -> Pending<'_, Option<Vec<wit::Event>>>;
+    fn wait(&mut self, request: wit::WaitRequest) -> Reply<Option<wit::Event>>;
+    /// Before it blocks it must ask [`Lease::park`], and halt if the answer is no.
+    fn call<'a>(&'a mut self, lease: &'a mut Lease, name: String, method: String, json: String) -> Pending<'a, String>;
+    fn info(&mut self) -> Result<wit::CallInfo, Halt>;
+    fn settings(&mut self) -> String;
+
+    /// Milliseconds since the Unix epoch, never going back.
+    fn clock(&mut self) -> Result<u64, Halt>;
+    /// The seed of all the guest's random sources, and a number that changes whenever the seed does.
+    fn seed(&mut self) -> Result<([u64; 4], usize), Halt>;
+    /// The guest learned something from a mount. `key` is the path, a NUL, and what was asked of it.
+    fn saw_file(&mut self, key: &str, digest: &str) -> Result<(), Halt>;
+    /// Whether an earlier execution went past this point, so that its sleeps need not be slept again.
+    fn is_retracing(&self) -> bool;
+}

@@ -1,0 +1,81 @@
+//! Runs one call of a step in a fresh WebAssembly instance, within limits and with nothing granted but mounts.
+//!
+//! It knows nothing of runs: whatever a guest asks of the outside goes to the caller's [`Host`].
+
+mod bindings;
+mod call;
+mod capacity;
+mod config;
+mod diagnostics;
+mod guest;
+mod host;
+mod limiter;
+mod load;
+mod mount;
+mod pace;
+mod wasi;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use bindings::wit;
+pub use call::{Call, CallLimits, Outcome};
+pub use capacity::Lease;
+pub use diagnostics::{Fault, FaultKind};
+pub use host::{Halt, Host, Pending, Reply};
+pub use load::{Code, CompilerProcess, Digest, LoadError};
+pub use mount::{Mount, MountError};
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Bytes for all instances together.
+    pub memory: u64,
+    /// Where compiled code is kept between processes.
+    pub cache: Option<PathBuf>,
+    pub cache_size: u64,
+    pub compile_timeout: Duration,
+    /// Compile in a child process, which can be stopped.
+    pub compiler: Option<CompilerProcess>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the sandbox cannot start: {0}")]
+pub struct StartError(String);
+
+/// The process-wide part: the compiler, the pool of instances and the clock that interrupts them.
+pub struct Sandbox {
+    engine: wasmtime::Engine,
+    layout: config::Layout,
+    linker: wasmtime::component::Linker<guest::Guest>,
+    capacity: Arc<capacity::Capacity>,
+    pacer: pace::Pacer,
+    loaded: load::Loaded,
+    options: Options,
+}
+
+impl Sandbox {
+    pub fn new(options: Options) -> Result<Self, StartError> {
+        let failed = |error: wasmtime::Error| StartError(format!("{error:#}"));
+        let capacity = capacity::Capacity::new(options.memory);
+        let (engine, layout) = config::engine(capacity.slots()).map_err(failed)?;
+        let linker = guest::linker(&engine).map_err(failed)?;
+        let pacer = pace::Pacer::start(&engine).map_err(|error| failed(error.into()))?;
+        Ok(Self { engine, layout, linker, capacity: Arc::new(capacity), pacer, loaded: Default::default(), options })
+    }
+
+    /// How many instances one tenant may hold without starving the others.
+    pub fn fair_share(&self) -> usize {
+        self.capacity.slots() as usize / 4
+    }
+
+    /// The most memory that one call can be given.
+    pub fn most_memory(&self) -> u64 {
+        self.capacity.most_memory()
+    }
+
+    /// How many instances exist now.
+    pub fn instances(&self) -> usize {
+        self.capacity.in_use()
+    }
+}

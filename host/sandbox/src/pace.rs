@@ -1,0 +1,183 @@
+//! Time: each execution's own, its timeout, and its turn on a core.
+//!
+//! An OS thread ticks wasmtime's epoch. A guest that has run for a whole slice yields at the next tick, and from then
+//! on takes turns with the other long runners. Only one of those is runnable for each core, so a short call never
+//! waits behind more than one slice.
+
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::task::Poll;
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+
+use tokio::sync::Semaphore;
+use wasmtime::{Engine, UpdateDeadline};
+
+use crate::FaultKind;
+
+const TICK: Duration = Duration::from_millis(1);
+const SLICE: Duration = Duration::from_millis(2);
+/// The thread sleeps after this many ticks in which no guest was polled.
+const IDLE_TICKS: u32 = 20;
+
+pub struct Pacer {
+    ticker: Thread,
+    signals: Arc<Signals>,
+    turns: Semaphore,
+}
+
+#[derive(Default)]
+struct Signals {
+    busy: AtomicBool,
+    asleep: AtomicBool,
+    closed: AtomicBool,
+}
+
+/// One execution's stopwatch, shared by its store and the future that drives it. Times are nanoseconds from `origin`.
+pub struct Watch {
+    origin: Instant,
+    slice_end: AtomicU64,
+    deadline: AtomicU64,
+    spent: AtomicU64,
+    yielded: AtomicBool,
+    excused: AtomicBool,
+}
+
+impl Pacer {
+    pub fn start(engine: &Engine) -> std::io::Result<Self> {
+        let signals = Arc::new(Signals::default());
+        let (engine, shared) = (engine.weak(), signals.clone());
+        let ticker = thread::Builder::new().name("stepwell-ticker".into()).stack_size(256 << 10).spawn(move || {
+            let mut idle = 0;
+            while !shared.closed.load(SeqCst) {
+                thread::sleep(TICK);
+                engine.upgrade().inspect(Engine::increment_epoch);
+                idle = if shared.busy.swap(false, SeqCst) { 0 } else { idle + 1 };
+                if idle >= IDLE_TICKS {
+                    shared.asleep.store(true, SeqCst);
+                    if !shared.busy.load(SeqCst) {
+                        thread::park();
+                    }
+                    shared.asleep.store(false, SeqCst);
+                    idle = 0;
+                }
+            }
+        })?;
+        let turns = Semaphore::new(thread::available_parallelism().map_or(1, usize::from));
+        Ok(Self { ticker: ticker.thread().clone(), signals, turns })
+    }
+
+    /// Drives a guest until it ends, or has had `allowed` of its own time while it sleeps.
+    ///
+    /// A busy guest is stopped from inside instead, by [`Watch::check`], so that there is a backtrace.
+    pub async fn drive<T>(&self, watch: &Watch, allowed: Duration, guest: impl Future<Output = T>) -> Option<T> {
+        let mut guest = pin!(guest);
+        let mut turn = None;
+        loop {
+            if let Poll::Ready(output) = poll_fn(|cx| Poll::Ready(self.poll(watch, allowed, guest.as_mut(), cx))).await
+            {
+                return Some(output);
+            }
+            if watch.yielded.swap(false, Relaxed) {
+                // The runtime gets to look at its timers and sockets before the turn passes on.
+                woken().await;
+                drop(turn.take());
+                turn = self.turns.acquire().await.ok();
+                continue;
+            }
+            turn = None;
+            if watch.excused.load(Relaxed) {
+                woken().await;
+                continue;
+            }
+            let (began, left) = (watch.now(), allowed.saturating_sub(watch.spent()));
+            let mut alarm = pin!(tokio::time::sleep(left));
+            if poll_fn(|cx| Poll::Ready(alarm.as_mut().poll(cx).is_pending())).await {
+                woken().await;
+            }
+            watch.spent.fetch_add(watch.now() - began, Relaxed);
+            if watch.spent() >= allowed {
+                return None;
+            }
+        }
+    }
+
+    fn poll<F: Future>(
+        &self,
+        watch: &Watch,
+        allowed: Duration,
+        guest: Pin<&mut F>,
+        cx: &mut std::task::Context<'_>,
+    ) -> Poll<F::Output> {
+        if !self.signals.busy.load(SeqCst) {
+            self.signals.busy.store(true, SeqCst);
+            if self.signals.asleep.load(SeqCst) {
+                self.ticker.unpark();
+            }
+        }
+        let began = watch.now();
+        watch.slice_end.store(began + nanos(SLICE), Relaxed);
+        watch.deadline.store(began.saturating_add(nanos(allowed.saturating_sub(watch.spent()))), Relaxed);
+        let poll = guest.poll(cx);
+        watch.spent.fetch_add(watch.now() - began, Relaxed);
+        poll
+    }
+}
+
+impl Drop for Pacer {
+    fn drop(&mut self) {
+        self.signals.closed.store(true, SeqCst);
+        self.ticker.unpark();
+    }
+}
+
+impl Watch {
+    pub fn new() -> Self {
+        let (slice_end, deadline, spent, yielded, excused) = Default::default();
+        Self { origin: Instant::now(), slice_end, deadline, spent, yielded, excused }
+    }
+
+    /// The time that counts against `timeout`.
+    pub fn spent(&self) -> Duration {
+        Duration::from_nanos(self.spent.load(Relaxed))
+    }
+
+    pub fn check(&self) -> wasmtime::Result<()> {
+        if self.now() >= self.deadline.load(Relaxed) { Err(FaultKind::Timeout.into()) } else { Ok(()) }
+    }
+
+    /// What a running guest does when the epoch ticks.
+    pub fn on_tick(&self) -> wasmtime::Result<UpdateDeadline> {
+        self.check()?;
+        if self.now() < self.slice_end.load(Relaxed) {
+            return Ok(UpdateDeadline::Continue(1));
+        }
+        self.yielded.store(true, Relaxed);
+        Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
+    }
+
+    /// Waits for something that is the host's doing, with the stopwatch stopped.
+    pub async fn excuse<T>(&self, wait: impl Future<Output = T>) -> T {
+        self.excused.store(true, Relaxed);
+        let output = wait.await;
+        self.excused.store(false, Relaxed);
+        output
+    }
+
+    fn now(&self) -> u64 {
+        nanos(self.origin.elapsed())
+    }
+}
+
+/// Waits until the task is next woken, by whatever holds its waker.
+async fn woken() {
+    let mut first = true;
+    poll_fn(|_| if std::mem::take(&mut first) { Poll::Pending } else { Poll::Ready(()) }).await;
+}
+
+fn nanos(time: Duration) -> u64 {
+    time.as_nanos().try_into().unwrap_or(u64::MAX)
+}
