@@ -83,6 +83,7 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod private {
     pub use crate::bindings::exports::stepwell::step::handler::{Description, Guest, Output as RawOutput};
+    pub use crate::bindings::stepwell::step::context::settings;
     pub use crate::bindings::stepwell::step::types::{Event as RawEvent, Failure as RawFailure};
     pub use crate::bindings::{exports, self_export};
     pub use crate::event::Kind;

@@ -1,0 +1,44 @@
+//! The floor: the same guest in a fresh wasmtime instance for each call, with fuel on and nothing else.
+
+use anyhow::{Result, ensure};
+use wasmtime::component::{Component, Linker};
+use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, Store};
+
+use self::exports::stepwell::step::handler::{Event, Output};
+
+wasmtime::component::bindgen!({ path: "../wit", world: "steps" });
+
+pub struct Bare(StepsPre<()>);
+
+impl Bare {
+    pub fn new() -> wasmtime::Result<Self> {
+        let mut pool = PoolingAllocationConfig::new();
+        pool.linear_memory_keep_resident(2 << 20).table_keep_resident(64 << 10).pagemap_scan(Enabled::Auto);
+        let engine =
+            Engine::new(Config::new().consume_fuel(true).concurrency_support(false).allocation_strategy(pool))?;
+        let component = Component::from_file(&engine, stepwell_tests::guest("bench"))?;
+        let mut linker = Linker::new(&engine);
+        linker.define_unknown_imports_as_traps(&component)?;
+        Ok(Self(StepsPre::new(linker.instantiate_pre(&component)?)?))
+    }
+
+    /// The `loop` scenario: `n` calls, each given what the last returned.
+    pub fn hops(&self, n: u64, size: usize) -> Result<()> {
+        let payload = serde_json::json!({ "value": n, "body": "x".repeat(size) }).to_string();
+        let mut event = Event { kind: "Hop".into(), payload };
+        for _ in 0..n {
+            let Ok(Output::One(next)) = self.call(event).map_err(|error| anyhow::anyhow!("{error:?}"))? else {
+                anyhow::bail!("the step gave no event");
+            };
+            event = next;
+        }
+        ensure!(event.payload == format!(r#"{{"result":[0,{size}]}}"#), "wrong result: {}", event.payload);
+        Ok(())
+    }
+
+    fn call(&self, event: Event) -> wasmtime::Result<Result<Output, stepwell::step::types::Failure>> {
+        let mut store = Store::new(self.0.engine(), ());
+        store.set_fuel(10_000_000_000)?;
+        self.0.instantiate(&mut store)?.stepwell_step_handler().call_run(&mut store, "hop", &[event])
+    }
+}

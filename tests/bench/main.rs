@@ -1,0 +1,50 @@
+//! `cargo bench -p stepwell-tests -- [NAME…]` runs the benchmarks that are named, or all. Each checks its results.
+//!
+//! Speeds are compared within one run, in turns, because a machine's speed drifts. Each benchmark has a process of its
+//! own, because memory is read from the operating system.
+
+mod bare;
+mod load;
+mod measure;
+mod peers;
+mod scale;
+mod scenarios;
+mod speed;
+
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use futures_util::future::LocalBoxFuture;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+type Benchmark = fn() -> LocalBoxFuture<'static, Result<()>>;
+
+const BENCHMARKS: &[(&str, Benchmark)] = &[
+    ("loop", || Box::pin(speed::compare("loop"))),
+    ("state", || Box::pin(speed::compare("state"))),
+    ("runs", || Box::pin(speed::compare("runs"))),
+    ("fanout", || Box::pin(speed::compare("fanout"))),
+    ("payload", || Box::pin(speed::compare("payload"))),
+    ("wide", || Box::pin(scale::wide())),
+    ("long", || Box::pin(scale::long())),
+    ("parked", || Box::pin(scale::parked())),
+    ("blocked", || Box::pin(scale::blocked())),
+    ("spinning", || Box::pin(load::spinning())),
+    ("greedy", || Box::pin(load::greedy())),
+    ("mixed", || Box::pin(load::mixed())),
+];
+
+fn main() -> Result<()> {
+    let names: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let all: Vec<_> = BENCHMARKS.iter().map(|(name, _)| name.to_string()).collect();
+    ensure!(names.iter().all(|name| all.contains(name)), "the benchmarks are {}", all.join(", "));
+    if let Some((_, benchmark)) = BENCHMARKS.iter().find(|(name, _)| names == [*name]) {
+        return tokio::runtime::Runtime::new()?.block_on(benchmark());
+    }
+    for name in if names.is_empty() { all } else { names } {
+        ensure!(Command::new(std::env::current_exe()?).arg(&name).status()?.success(), "`{name}` failed");
+    }
+    Ok(())
+}

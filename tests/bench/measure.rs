@@ -1,0 +1,44 @@
+//! Clocks, medians and the process's own counters. Linux only.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+pub async fn time(work: impl Future<Output = Result<()>>) -> Result<Duration> {
+    let began = Instant::now();
+    work.await?;
+    Ok(began.elapsed())
+}
+
+pub async fn per_second(count: u64, work: impl Future<Output = Result<()>>) -> Result<f64> {
+    Ok(count as f64 / time(work).await?.as_secs_f64())
+}
+
+pub fn percentile(mut samples: Vec<f64>, percent: usize) -> f64 {
+    samples.sort_by(f64::total_cmp);
+    samples[(samples.len() * percent / 100).min(samples.len() - 1)]
+}
+
+pub fn median(samples: Vec<f64>) -> f64 {
+    percentile(samples, 50)
+}
+
+fn status(field: &str) -> f64 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
+    line.split_whitespace().next().unwrap().parse::<f64>().unwrap() / 1024.0
+}
+
+/// In MiB.
+pub fn resident() -> f64 {
+    status("VmRSS:")
+}
+
+/// In MiB.
+pub fn peak_resident() -> f64 {
+    status("VmHWM:")
+}
+
+pub fn descriptors() -> usize {
+    std::fs::read_dir("/proc/self/fd").unwrap().count()
+}

@@ -1,0 +1,37 @@
+//! Runs `peers.py`, in a Python environment of its own.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use stepwell_tests::{root, scratch};
+
+pub const PEERS: [&str; 2] = ["llamaindex", "langgraph"];
+
+pub struct Python(PathBuf);
+
+impl Python {
+    pub fn install() -> Result<Self> {
+        let (folder, requirements) = (scratch("peers"), root().join("tests/bench/requirements.txt"));
+        let (python, installed) = (folder.join("bin/python"), folder.join("requirements.txt"));
+        if std::fs::read(&installed).ok() != Some(std::fs::read(&requirements)?) {
+            output(Command::new("python3").args(["-m", "venv"]).arg(&folder))?;
+            output(Command::new(&python).args(["-m", "pip", "install", "-r"]).arg(&requirements))?;
+            std::fs::copy(requirements, installed)?;
+        }
+        Ok(Self(python))
+    }
+
+    pub fn measure(&self, peer: &str, scenario: &str, n: u64, field: &str) -> Result<f64> {
+        let mut command = Command::new(&self.0);
+        command.arg(root().join("tests/bench/peers.py")).args([peer, scenario, "-n", &n.to_string(), "--dir"]);
+        let row: serde_json::Value = serde_json::from_slice(&output(command.arg(scratch("")))?)?;
+        row[field].as_f64().context("the peer printed no figure")
+    }
+}
+
+fn output(command: &mut Command) -> Result<Vec<u8>> {
+    let output = command.output().context("cannot run Python")?;
+    ensure!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
+    Ok(output.stdout)
+}

@@ -1,0 +1,96 @@
+//! Time and memory as a run, or the number of runs, grows.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use futures_util::future::try_join_all;
+use stepwell::{Answer, Status};
+use stepwell_tests::engine;
+
+use crate::measure::{median, peak_resident, percentile, resident, time};
+use crate::scenarios::{Bench, SMALL};
+
+/// The cost of an item in a narrow fan-out and in a wide one.
+pub async fn wide() -> Result<()> {
+    let bench = Bench::new(engine()).await?;
+    let mut samples: [Vec<f64>; 2] = Default::default();
+    for _ in 0..5 {
+        for (samples, (width, repeats)) in samples.iter_mut().zip([(1_000, 20), (100_000, 1)]) {
+            for _ in 0..repeats {
+                samples.push(time(bench.run("fanout", width)).await?.as_secs_f64() * 1e6 / width as f64);
+            }
+        }
+    }
+    let [narrow, wide] = samples.map(median);
+    println!(
+        "wide     an item takes {narrow:.1} µs among 1,000 and {wide:.1} µs among 100,000: {:.2} times",
+        wide / narrow
+    );
+    Ok(())
+}
+
+/// Memory along one loop.
+pub async fn long() -> Result<()> {
+    let bench = Bench::new(engine()).await?;
+    let run = bench.start("loop", 900_000, SMALL).await?;
+    let mut readings = Vec::new();
+    for calls in [50_000, 450_000, 850_000] {
+        while run.progress().steps.iter().map(|step| step.usage.calls).sum::<u64>() < calls {
+            ensure!(run.status() == Status::Running, "the run ended early");
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+        readings.push(format!("{:.1} MiB after {calls}", resident()));
+    }
+    ensure!(run.finish().await?.usage.calls == 900_001, "wrong number of calls");
+    println!("long     over a loop of 900,000 calls: {}", readings.join(", "));
+    Ok(())
+}
+
+/// What a run holds while it waits for a person.
+pub async fn parked() -> Result<()> {
+    const RUNS: usize = 100_000;
+    let bench = Bench::new(engine()).await?;
+    bench.run("runs", 1_000).await?;
+    let (mut runs, before) = (Vec::with_capacity(RUNS), resident());
+    while runs.len() < RUNS {
+        let park = async |_| {
+            let run = bench.start("ask", 0, SMALL).await?;
+            ensure!(run.idle().await?.status == Status::Waiting, "the run is not waiting");
+            Ok(run)
+        };
+        runs.extend(try_join_all((0..50).map(park)).await?);
+    }
+    let (each, instances) = ((resident() - before) * 1024.0 * 1024.0 / RUNS as f64, bench.engine.instances());
+    runs[0].send(Answer::new("HumanResponseEvent", serde_json::json!({ "response": "yes" }))).await?;
+    ensure!(runs[0].finish().await?.output::<String>()? == "yes", "wrong result");
+    println!("parked   {RUNS} waiting runs hold {instances} instances and {each:.0} bytes each");
+    Ok(())
+}
+
+/// Many runs inside a slow resource call, and a quick run beside them.
+pub async fn blocked() -> Result<()> {
+    let bench = Bench::new(engine()).await?;
+    bench.run("runs", 1_000).await?;
+    let began = Instant::now();
+    let slow = |_| {
+        let bench = bench.clone();
+        tokio::spawn(async move { bench.run("call", 2_000).await })
+    };
+    let all = tokio::spawn(try_join_all((0..10_000).map(slow).collect::<Vec<_>>()));
+    let mut quick = Vec::new();
+    while !all.is_finished() {
+        quick.push(time(bench.chain()).await?.as_secs_f64() * 1e3);
+        tokio::time::sleep(Duration::from_millis(5)).await;
+    }
+    all.await??.into_iter().collect::<Result<()>>()?;
+    println!(
+        "blocked  10,000 runs, each in a 2 s resource call, took {:.2?} and {:.0} MiB. A quick run beside them: median \
+         {:.2} ms, p99 {:.1} ms, worst {:.1} ms",
+        began.elapsed(),
+        peak_resident(),
+        median(quick.clone()),
+        percentile(quick.clone(), 99),
+        percentile(quick, 100),
+    );
+    Ok(())
+}

@@ -1,0 +1,5 @@
+//! The black-box suites of the library, in one binary so that they link once.
+
+mod in_memory {
+    stepwell_tests::conformance_suite!(stepwell_tests::conformance::InMemory);
+}
