@@ -6,7 +6,7 @@ use terraform_hcl::Pos;
 
 pub(crate) const LOCK_FILE: &str = ".terraform.lock.hcl";
 
-/// A module's text is parsed up to this size, at which the densest tree still fits a step's default memory.
+/// A module's text is parsed up to this size, at which the densest tree still fits the manifest's memory limit.
 pub(crate) const MAX_MODULE_BYTES: usize = 4 << 20;
 
 /// The text of a module's files.

@@ -16,13 +16,11 @@ pub fn audit(sources: &Sources) -> Checked {
     let module = Module::parse(sources);
     let values = Values::of(&module);
     let mut findings = Findings::default();
-    for block in module.resources() {
-        if block.kind == "resource" {
-            network::check(block, &values, &mut findings);
-            settings::check(block, &values, &mut findings);
-        }
-        policies::check(block, &values, &mut findings);
+    for block in module.body.blocks_of("resource") {
+        network::check(block, &values, &mut findings);
+        settings::check(block, &values, &mut findings);
     }
+    policies::check(&module, &values, &mut findings);
     secrets::check(&module, &mut findings);
     Checked { dir: sources.dir().into(), findings: findings.finish(sources), ..Checked::default() }
 }

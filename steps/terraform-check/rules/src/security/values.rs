@@ -10,6 +10,9 @@ use crate::module::Module;
 /// How many references are followed in a row, which also ends a cycle.
 const MAX_HOPS: usize = 16;
 
+/// How many items of a list are judged, so that a long one that many resources share is not read whole for each.
+const MAX_ITEMS: usize = 256;
+
 pub(super) struct Values<'a> {
     /// The locals, and the variables' defaults, by the two parts of a reference.
     named: BTreeMap<(&'a str, &'a str), &'a Expr>,
@@ -41,7 +44,7 @@ impl<'a> Values<'a> {
             Kind::Number(value) => Some(value.to_string()),
             _ => None,
         };
-        self.resolve(expr).items().iter().filter_map(literal).collect()
+        self.resolve(expr).items().iter().take(MAX_ITEMS).filter_map(literal).collect()
     }
 
     /// The literal values of the arguments `names`.
