@@ -1,55 +1,69 @@
 //! JSON Schemas that guests supply, checked in bounded time and with no contact with the outside.
 
-mod width;
+mod cost;
+mod explain;
 
 use std::fmt;
+use std::sync::OnceLock;
 
+use jsonschema::PatternOptions;
 use jsonschema::json::JsonText;
-use jsonschema::{PatternOptions, ValidationError, Validator};
 use serde_json::Value;
 
 use crate::Json;
-use crate::text::{excerpt, list};
+use crate::text::excerpt;
 
-/// The most subschema visits that one check may cost: well under a second.
+/// The most subschema visits that one check may cost: about a second.
 const MOST_WORK: u64 = 200_000_000;
+/// Several times what the validator takes, even unoptimised. Only the part that is used costs memory.
+const STACK_PER_LEVEL: usize = 32 << 10;
+
+type Validator = jsonschema::Validator<JsonText>;
 
 pub(crate) struct Schema {
     pub source: Value,
-    width: u64,
-    validator: Validator<JsonText>,
+    cost: cost::Cost,
+    validator: Validator,
+    /// Made when a value first does not fit.
+    explainer: OnceLock<Option<Validator>>,
 }
 
 impl Schema {
     pub fn new(source: Value) -> Result<Self, String> {
-        let width = width::measure(&source)?;
-        let validator = jsonschema::options_for::<JsonText>()
-            .offline()
-            // This engine never backtracks, so a pattern's time is linear in the text.
-            .with_pattern_options(PatternOptions::regex().size_limit(1 << 20))
-            .build(&source)
-            .map_err(|error| excerpt(&error.to_string(), 300))?;
-        Ok(Self { source, width, validator })
+        let cost = cost::measure(&source)?;
+        Ok(Self { validator: compile(&source, cost.nesting)?, source, cost, explainer: OnceLock::new() })
     }
 
     /// Says which field does not fit, and how.
     pub fn check(&self, json: &Json) -> Result<(), String> {
-        if self.width * json.size() > MOST_WORK && self.width * json.shape().values > MOST_WORK {
+        if self.cost.width * json.size() > MOST_WORK && self.cost.width * json.shape().values > MOST_WORK {
             return Err("it has too many values to check against a schema with this many alternatives".into());
         }
         let document = JsonText::parse(json.as_str().as_bytes()).map_err(|error| error.to_string())?;
-        self.validator.validate(document.root()).map_err(|error| self.explain(&error))
-    }
-
-    fn explain(&self, error: &ValidationError) -> String {
-        let reason = error.masked_with(excerpt(&error.instance().to_string(), 80)).to_string();
-        let reason = excerpt(&reason, 400);
-        match (error.instance_path().as_str().strip_prefix('/'), self.source.get("properties")) {
-            (Some(field), _) => format!("field `{}`: {reason}", excerpt(field, 200)),
-            (None, Some(Value::Object(fields))) => format!("{reason}; its fields are {}", list(fields.keys())),
-            (None, _) => reason,
+        let levels = self.cost.in_place.map_or(self.cost.nesting, |in_place| in_place * (json.shape().depth + 1));
+        if with_stack(levels, || self.validator.is_valid(document.root())) {
+            return Ok(());
         }
+        let explainer =
+            self.explainer.get_or_init(|| compile(&explain::shield(&self.source), 4 * self.cost.nesting).ok());
+        let reason = with_stack(4 * levels, || {
+            let error = explainer.as_ref()?.validate(document.root()).err()?;
+            Some(explain::explain(&error, &self.source, json))
+        });
+        Err(reason.unwrap_or("it has something that the schema does not allow".into()))
     }
+}
+
+fn compile(schema: &Value, nesting: u64) -> Result<Validator, String> {
+    // This engine never backtracks, so a pattern's time is linear in the text.
+    let patterns = PatternOptions::regex().size_limit(1 << 20);
+    let options = jsonschema::options_for::<JsonText>().offline().with_pattern_options(patterns);
+    with_stack(nesting, || options.build(schema).map_err(|error| excerpt(&error.to_string(), 300)))
+}
+
+/// Gives work that recurses through many `levels` of subschemas a stack of its own.
+fn with_stack<T>(levels: u64, work: impl FnOnce() -> T) -> T {
+    if levels <= 16 { work() } else { stacker::grow((1 << 20) + levels as usize * STACK_PER_LEVEL, work) }
 }
 
 impl fmt::Debug for Schema {
