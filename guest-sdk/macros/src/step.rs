@@ -55,7 +55,7 @@ pub fn expand(arguments: TokenStream, item: TokenStream) -> syn::Result<TokenStr
             }
 
             #[allow(unused_variables)]
-            fn call(
+            fn stepwell_enter_step(
                 context: &mut ::stepwell_sdk::Context,
                 inputs: &mut #private::Inputs,
             ) -> #private::Result<#private::RawOutput> {

@@ -54,11 +54,12 @@ pub trait Step {
     const DOC: &'static str;
     const OPTIONS: &'static str;
     fn wire(wiring: &mut Wiring);
-    fn call(context: &mut Context, inputs: &mut Inputs) -> Result<RawOutput>;
+    /// The host cuts backtraces at this name.
+    fn stepwell_enter_step(context: &mut Context, inputs: &mut Inputs) -> Result<RawOutput>;
 }
 
 pub fn call<S: Step>(events: Vec<RawEvent>) -> std::result::Result<RawOutput, RawFailure> {
-    Ok(S::call(&mut Context::new(), &mut Inputs(events.into_iter()))?)
+    Ok(S::stepwell_enter_step(&mut Context::new(), &mut Inputs(events.into_iter()))?)
 }
 
 pub fn unknown_step(name: &str) -> RawFailure {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use etcetera::BaseStrategy;
 use stepwell_sandbox::{Options, Sandbox};
 use tokio::sync::Semaphore;
 
@@ -45,7 +46,7 @@ impl Engine {
     /// Starts from the defaults.
     pub fn builder() -> EngineBuilder {
         let cache = std::env::var_os("STEPWELL_CACHE").filter(|path| !path.is_empty()).map(PathBuf::from);
-        let cache = cache.or_else(|| Some(dirs::cache_dir()?.join("stepwell")));
+        let cache = cache.or_else(|| Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("stepwell")));
         EngineBuilder {
             limits: Limits::default(),
             resources: Resources::default(),

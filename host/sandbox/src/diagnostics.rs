@@ -10,6 +10,8 @@ use crate::wasi::MOST_HANDLES;
 
 const FRAMES_SHOWN: usize = 12;
 const LONGEST_NAME: usize = 200;
+/// The frame from which the Rust SDK calls a step. Nothing from there outward is the author's.
+const STEP_ENTRY: &str = "stepwell_enter_step";
 
 /// The beginnings of the names of frames that belong to a language's runtime or to the SDK.
 const RUNTIME: &[&str] = &[
@@ -92,7 +94,14 @@ fn classify(error: &wasmtime::Error, frames: &[FrameInfo]) -> FaultKind {
         return too_many_handles;
     }
     let reason = error.root_cause().to_string();
-    if error.is::<wasmtime::OutOfMemory>() || error.is::<wasmtime::PoolConcurrencyLimitError>() {
+    #[cfg(unix)]
+    if error.is::<rustix::io::Errno>() {
+        return FaultKind::Host(reason);
+    }
+    if error.is::<std::io::Error>()
+        || error.is::<wasmtime::OutOfMemory>()
+        || error.is::<wasmtime::PoolConcurrencyLimitError>()
+    {
         return FaultKind::Host(reason);
     }
     match error.downcast_ref::<Trap>() {
@@ -110,7 +119,7 @@ fn classify(error: &wasmtime::Error, frames: &[FrameInfo]) -> FaultKind {
 
 fn backtrace(frames: &[FrameInfo]) -> Vec<String> {
     let mut lines: Vec<(String, usize)> = Vec::new();
-    for line in frames.iter().flat_map(describe) {
+    for line in frames.iter().flat_map(describe).take_while(|line| !line.contains(STEP_ENTRY)) {
         match lines.last_mut() {
             Some((last, count)) if *last == line => *count += 1,
             _ => lines.push((line, 1)),
@@ -140,8 +149,7 @@ fn describe(frame: &FrameInfo) -> Vec<String> {
 
 fn own_name(symbol: &str) -> Option<String> {
     let name = format!("{:#}", rustc_demangle::demangle(&symbol[..symbol.floor_char_boundary(10 * LONGEST_NAME)]));
-    let is_runtime = RUNTIME.iter().any(|prefix| name.trim_start_matches(['<', '&']).starts_with(prefix))
-        || name.contains(" as stepwell_sdk::");
+    let is_runtime = RUNTIME.iter().any(|prefix| name.trim_start_matches(['<', '&']).starts_with(prefix));
     (!is_runtime).then(|| name[..name.floor_char_boundary(LONGEST_NAME)].into())
 }
 
