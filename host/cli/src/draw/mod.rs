@@ -4,7 +4,7 @@ mod html;
 mod text;
 
 use serde::Serialize;
-use stepwell::{Outline, Role, Trigger, kinds};
+use stepwell::{Name, Outline, Role, Trigger, kinds};
 
 pub use html::html;
 pub use text::{dot, mermaid};
@@ -38,7 +38,7 @@ enum Shape {
     Failure,
 }
 
-#[derive(Serialize)]
+#[derive(PartialEq, Serialize)]
 pub struct Edge {
     from: String,
     to: String,
@@ -143,6 +143,18 @@ impl Drawing {
                 .chain(step.fans_out.iter().map(|name| (name, Flow::FansOut)))
                 .chain(fails.map(|name| (*name, Flow::Fails)));
             edges.extend(outward.map(|(name, flow)| Edge { from: id.clone(), to: kind_id(name), flow }));
+
+            let role = |role| move |name: &&Name| outline.kinds[*name].role == role;
+            for (prompt, answer) in
+                step.emits.iter().filter(role(Role::Request)).flat_map(|prompt| {
+                    step.awaits.iter().filter(role(Role::Response)).map(move |answer| (prompt, answer))
+                })
+            {
+                let edge = Edge { from: kind_id(prompt), to: kind_id(answer), flow: Flow::Answers };
+                if !edges.contains(&edge) {
+                    edges.push(edge);
+                }
+            }
 
             let options = &step.options;
             let notes = [

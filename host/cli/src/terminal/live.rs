@@ -40,7 +40,7 @@ impl Live {
         });
         let working = Some(working.collect::<Vec<_>>().join(", ")).filter(|text| !text.is_empty());
         let line = self.steps.get_or_insert_with(|| bar(&self.display, "{spinner:.cyan} {prefix:.dim} {wide_msg}"));
-        line.set_prefix(format!("{} calls", steps.iter().map(|step| step.usage.calls).sum::<u64>()));
+        line.set_prefix(format!("call {}", steps.iter().map(|step| step.usage.calls).sum::<u64>()));
         line.set_message(working.unwrap_or("waiting".into()));
         line.tick();
 
