@@ -2,6 +2,8 @@
 //!
 //! Each gives the recorded answer, or halts with a need. After [`Execution::resume`], asking again finds the answer.
 
+use std::collections::BTreeSet;
+
 use super::emit::Form;
 use super::{Cursor, Execution, Reply, Stop};
 use crate::graph::{Trigger, manifest_line};
@@ -90,12 +92,15 @@ impl Execution {
 
     fn prepare_wait(&mut self, wait: Wait<(String, String), String>) -> Reply<Wait> {
         let step = self.step();
-        let kinds = declared(&wait.kinds, &step.awaits).map_err(|kind| {
+        let mut kinds = declared(&wait.kinds, &step.awaits).map_err(|kind| {
             refuse(
                 "bad-wait",
                 format!("step `{}` does not declare that it waits for {kind}. Add it to `awaits`", step.name),
             )
         })?;
+        let mut seen = BTreeSet::new();
+        kinds.retain(|kind| seen.insert(kind.clone()));
+        kinds.shrink_to_fit();
         if kinds.is_empty() && (wait.timeout_ms.is_none() || wait.prompt.is_some()) {
             return Err(refuse(
                 "bad-wait",
@@ -104,9 +109,12 @@ impl Execution {
         }
         let matching = wait.matching.map(|text| self.take_json(&text, 0, || "waited with a `matching`".into()));
         let matching = matching.transpose()?;
-        if matching.as_ref().is_some_and(|json| crate::machine::fields(json).is_none()) {
-            return Err(refuse("bad-wait", "`matching` must be a JSON object".into()));
-        }
+        let matching = match matching.as_ref().map(crate::machine::fields) {
+            Some(None) => return Err(refuse("bad-wait", "`matching` must be a JSON object".into())),
+            // With no field it is no key, and must not take another item's event as a key may.
+            Some(Some(fields)) if fields.is_empty() => None,
+            _ => matching,
+        };
         let prompt = wait.prompt.map(|prompt| self.emitted(prompt, Form::Single)).transpose()?;
         if prompt.as_ref().is_some_and(|prompt| prompt.kind == self.graph.stop) {
             return Err(refuse("bad-wait", "the stop kind cannot be a prompt".into()));

@@ -6,7 +6,7 @@ use crate::text::{did_you_mean, excerpt, list};
 use crate::{Cause, Event, Failure, Happening, Json, Name, Output, Role, StepError, kinds};
 
 /// A kind and a payload, as a guest gave them.
-type RawEvent = (String, String);
+pub(super) type RawEvent = (String, String);
 
 #[derive(Clone, Copy)]
 pub(super) enum Form {

@@ -137,7 +137,7 @@ impl Execution {
     }
 
     /// The end of an execution whose step returned.
-    pub fn returned(&mut self, output: Result<Output<(String, String)>, (StepError, Option<String>)>) -> End {
+    pub fn returned(&mut self, output: Result<Output<emit::RawEvent>, (StepError, Option<String>)>) -> End {
         let output = match output {
             Ok(output) => self.check_used_up().and_then(|()| self.output(output)),
             Err((error, details)) => Err(self.step_error(error, details)),

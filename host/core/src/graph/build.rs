@@ -1,6 +1,6 @@
 //! Puts the components' descriptions together into one graph.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
@@ -220,14 +220,16 @@ fn misuse(step: &Step) -> Option<&'static str> {
 fn default_answers(kinds: &mut BTreeMap<Name, Kind>) {
     let taken = kinds.iter().filter(|(_, kind)| kind.role == Role::Response && !kind.consumers.is_empty());
     let responses: Vec<_> = taken.map(|(name, _)| name.clone()).collect();
-    for kind in kinds.values_mut().filter(|kind| kind.role == Role::Request) {
-        let named = std::mem::take(&mut kind.answers);
-        kind.answers = responses.iter().filter(|name| named.is_empty() || named.contains(name)).cloned().collect();
+    for kind in kinds.values_mut() {
+        let named = BTreeSet::from_iter(std::mem::take(&mut kind.answers));
+        if kind.role == Role::Request {
+            kind.answers = responses.iter().filter(|name| named.is_empty() || named.contains(*name)).cloned().collect();
+        }
     }
 }
 
 fn distinct(mut names: Vec<Name>) -> Vec<Name> {
-    let mut seen = std::collections::BTreeSet::new();
+    let mut seen = BTreeSet::new();
     names.retain(|name| seen.insert(name.clone()));
     names
 }

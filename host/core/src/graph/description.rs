@@ -83,6 +83,8 @@ impl Description {
     const MOST_BYTES: usize = 4 << 20;
     const MOST_STEPS: usize = 1_000;
     const MOST_KINDS: usize = 10_000;
+    /// Any response may answer any request, and the checks follow each such pair.
+    const MOST_PAIRS: usize = 10_000;
 
     /// Refuses what would be too costly to check, or could pass for something else in a message or a drawing.
     pub(super) fn check_form(&self) -> Result<(), String> {
@@ -102,6 +104,15 @@ impl Description {
                 Self::MOST_STEPS,
                 Self::MOST_KINDS,
                 Self::MOST_BYTES,
+            ));
+        }
+        let [requests, responses] =
+            [Role::Request, Role::Response].map(|role| self.kinds.iter().filter(|kind| kind.role == role).count());
+        if requests * responses > Self::MOST_PAIRS {
+            return Err(format!(
+                "is too large, with {requests} kinds of request and {responses} of response; the most pairs of them \
+                 are {}",
+                Self::MOST_PAIRS,
             ));
         }
         match kinds.iter().chain(self.steps.iter().map(|step| &step.name)).find(|name| !is_name(name)) {

@@ -55,6 +55,11 @@ impl Pattern {
         self.fields.is_empty()
     }
 
+    /// What remembering it costs.
+    pub fn weight(&self) -> u64 {
+        self.fields.iter().map(|field| field.len() as u64 + 24).sum::<u64>() + self.values.len() as u64 + 100
+    }
+
     pub fn fits(&self, payload: &Fields) -> bool {
         Self::values_of(&self.fields, payload).is_some_and(|values| values == self.values)
     }

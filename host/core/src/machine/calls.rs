@@ -1,6 +1,6 @@
 //! Calls, from their step's queue to their end.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,8 +11,8 @@ use super::commit::Then;
 use super::{Chain, Turn};
 use crate::graph::StepId;
 use crate::{
-    CallId, Command, Commit, Ending, Event, Failure, Limit, Recording, RequestId, ResourceCall, Ticket, Timestamp,
-    Usage, Verdict, Work,
+    CallId, Command, Commit, Ending, Event, Failure, Limit, Name, Recording, RequestId, ResourceCall, Ticket,
+    Timestamp, Usage, Verdict, Work,
 };
 
 /// One step on one input.
@@ -37,6 +37,8 @@ pub(super) struct Call {
     /// The run's working time when the last was.
     pub worked_before: u64,
     pub recording: Option<Arc<Recording>>,
+    /// What its present execution has published, by kind. That shares the recording, so adding to it would copy it.
+    pub published: BTreeMap<Name, u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -104,6 +106,7 @@ impl Turn<'_> {
             commands: 0,
             worked_before: 0,
             recording: None,
+            published: BTreeMap::new(),
         };
         self.run.weight += call.weight();
         self.run.calls.insert(id, Box::new(call));
@@ -175,6 +178,7 @@ impl Turn<'_> {
     }
 
     pub(super) fn execute(&mut self, id: CallId) {
+        self.record_published(id);
         let (ticket, time_left) = self.next_ticket(id, Phase::Executing);
         let call = self.call(id);
         let (input, recording) = (call.input.clone(), call.recording.clone());
@@ -206,6 +210,12 @@ impl Turn<'_> {
         change(recording);
         let after = recording.weight;
         self.run.weight = self.run.weight + after - before;
+    }
+
+    pub(super) fn record_published(&mut self, id: CallId) {
+        for (kind, count) in std::mem::take(&mut self.call(id).published) {
+            self.record(id, |recording| *recording.open.published.entry(kind).or_default() += count);
+        }
     }
 
     pub(super) fn settled(&mut self, id: CallId, verdict: Verdict) {

@@ -8,6 +8,7 @@ mod calls;
 mod collect;
 mod commit;
 mod ending;
+mod held;
 mod pairing;
 mod progress;
 mod recovery;
@@ -218,6 +219,7 @@ impl<'a> Turn<'a> {
         let id = ticket.0;
         self.count(step, usage);
         self.worked(id, usage.micros);
+        self.record_published(id);
         if let Some(learned) = learned.filter(|_| end.may_run_again()) {
             self.record(id, |recording| recording.learn(*learned));
         }
@@ -233,9 +235,9 @@ impl<'a> Turn<'a> {
     }
 
     fn published(&mut self, ticket: Ticket, event: Event) {
-        let Some(call) = self.current(ticket) else { return };
+        let Some(call) = self.current(ticket).filter(|call| call.is_executing()) else { return };
         let (step, attempt) = (self.graph[call.step].name.clone(), call.attempt);
-        self.record(ticket.0, |recording| *recording.open.published.entry(event.kind.clone()).or_default() += 1);
+        *self.call(ticket.0).published.entry(event.kind.clone()).or_default() += 1;
         self.show(event.weight(), Item::Published { step, call: ticket.0, attempt, event });
     }
 

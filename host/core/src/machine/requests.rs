@@ -1,25 +1,25 @@
 //! Open requests: waits, and questions that a step emitted as events.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use super::answers::{Fields, Pattern, fields};
 use super::batch::Member;
 use super::calls::Phase;
+use super::held::Held;
 use super::{Chain, Machine, Parcel, Scope, Turn};
 use crate::graph::StepId;
 use crate::text::list;
-use crate::{CallId, Event, Graph, Item, Name, Request, RequestId, Role, Status, Timestamp, Wait};
+use crate::{CallId, Event, Graph, Item, Json, Name, Request, RequestId, Role, Status, Timestamp, Wait};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Requests {
     pub open: BTreeMap<RequestId, Box<Open>>,
     pub last: u64,
-    /// The open requests of each pattern that has ever been asked for. None left means that those are closed.
-    pub patterns: Vec<Family>,
-    /// Events that came before their wait, oldest first.
-    held: VecDeque<Held>,
+    /// The open requests of each pattern. One for a response stays when none is left, so that a late answer is refused.
+    patterns: Vec<Family>,
+    pub held: Held,
     /// How many open requests the outside can answer.
     answerable: u64,
 }
@@ -48,13 +48,6 @@ pub(super) enum Asker {
     Call(CallId),
     /// It was emitted, and its answer is routed.
     Question(Chain),
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Held {
-    event: Event,
-    /// Its scope and those around it, innermost first; empty if it came from outside.
-    lineage: Vec<Scope>,
 }
 
 impl Open {
@@ -156,7 +149,7 @@ impl Turn<'_> {
             let open = &requests.open[id];
             open.scope == parcel.scope && matches!(open.asker, Asker::Question(_))
         };
-        requests.fitting(&parcel.event).flatten().copied().filter(is_its).min()
+        requests.fitting(&parcel.event).filter_map(|ids| ids.iter().copied().find(is_its)).min()
     }
 
     pub(super) fn end_question(&mut self, request: RequestId) {
@@ -179,41 +172,23 @@ impl Turn<'_> {
         }
     }
 
-    pub(super) fn hold_event(&mut self, event: Event, lineage: Vec<Scope>) {
-        self.run.weight += event.weight() + lineage.len() as u64 * 8;
-        self.run.requests.held.push_back(Held { event, lineage });
-    }
-
-    fn take_held(&mut self, wait: &Wait, scope: Scope) -> Option<Event> {
-        let pattern = Pattern::new(wait.matching.as_ref());
-        let fits = |Held { event, lineage }: &Held| match () {
-            () if !wait.kinds.contains(&event.kind) => false,
-            // An early answer from outside cannot have named a request, nor be meant for whichever comes next.
-            () if lineage.is_empty() && (wait.by_id || pattern.is_empty()) => false,
-            () if pattern.is_empty() => self.run.is_in_line(lineage, scope),
-            () => pattern.fits(&fields(&event.payload).unwrap_or_default()),
-        };
-        let place = self.run.requests.held.iter().position(fits)?;
-        let Held { event, lineage } = self.run.requests.held.remove(place)?;
-        self.run.weight -= event.weight() + lineage.len() as u64 * 8;
-        Some(event)
-    }
-
     fn open_request(&mut self, open: Open, announce: bool) -> RequestId {
         let requests = &mut self.run.requests;
         requests.last += 1;
         let (id, pattern) = (RequestId(requests.last), open.pattern());
         for kind in &open.wait.kinds {
-            let by_values = &mut requests.family(kind, &pattern).by_values;
+            let family = requests.family(kind, &pattern);
+            let by_values = &mut requests.patterns[family].by_values;
             if !by_values.contains_key(&pattern.values) {
-                self.run.weight += pattern.values.len() as u64 + 100;
+                self.run.weight += pattern.weight();
             }
             by_values.entry(pattern.values.clone()).or_default().insert(id);
         }
         if open.is_answerable(self.graph) {
             requests.answerable += 1;
             if announce {
-                let weight = open.wait.prompt.as_ref().map_or(200, Event::weight) + pattern.values.len() as u64;
+                let weight = open.wait.prompt.as_ref().map_or(200, Event::weight)
+                    + open.wait.matching.as_ref().map_or(0, Json::size);
                 self.show(weight, Item::Request(open.public(self.graph, id)));
             }
         }
@@ -227,7 +202,16 @@ impl Turn<'_> {
         let open = requests.open.remove(&id).expect("the request is open");
         let pattern = open.pattern();
         for kind in &open.wait.kinds {
-            requests.family(kind, &pattern).by_values.get_mut(&pattern.values).map(|ids| ids.remove(&id));
+            let family = requests.family(kind, &pattern);
+            let by_values = &mut requests.patterns[family].by_values;
+            let is_last = by_values.get_mut(&pattern.values).is_some_and(|ids| ids.remove(&id) && ids.is_empty());
+            if is_last && self.graph.kinds[kind].role != Role::Response {
+                by_values.remove(&pattern.values);
+                self.run.weight -= pattern.weight();
+            }
+            if by_values.is_empty() {
+                requests.patterns.remove(family);
+            }
         }
         requests.answerable -= u64::from(open.is_answerable(self.graph));
         if let (Some(deadline), Asker::Call(call)) = (open.deadline, &open.asker) {
@@ -245,7 +229,7 @@ impl Turn<'_> {
 
 impl Machine {
     /// Whether an event from `lineage` is for `scope`, and not for another item of a batch that both are in.
-    fn is_in_line(&self, lineage: &[Scope], scope: Scope) -> bool {
+    pub(super) fn is_in_line(&self, lineage: &[Scope], scope: Scope) -> bool {
         let batch = |scope| self.batch_of(scope).map(|(id, _)| id);
         let crosses = |own: Scope| lineage.iter().any(|&other| other != own && batch(other) == batch(own));
         !self.lineage(scope).filter(|&own| own != Scope::ROOT).any(crosses)
@@ -253,9 +237,10 @@ impl Machine {
 }
 
 impl Requests {
-    fn family(&mut self, kind: &Name, pattern: &Pattern) -> &mut Family {
+    /// Its place in `patterns`, where it is added if it is new.
+    fn family(&mut self, kind: &Name, pattern: &Pattern) -> usize {
         let place = self.patterns.iter().position(|family| family.kind == *kind && family.fields == pattern.fields);
-        let place = place.unwrap_or_else(|| {
+        place.unwrap_or_else(|| {
             self.patterns.reserve_exact(1);
             self.patterns.push(Family {
                 kind: kind.clone(),
@@ -263,8 +248,7 @@ impl Requests {
                 by_values: BTreeMap::new(),
             });
             self.patterns.len() - 1
-        });
-        &mut self.patterns[place]
+        })
     }
 
     /// For each pattern that `event` fits, the requests that are still open.

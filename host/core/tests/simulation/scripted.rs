@@ -1,0 +1,145 @@
+//! Single runs, played by hand, for what random ones cannot see: cost, and what a run keeps.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use stepwell_core::{
+    Budget, Command, Execution, Graph, Happening, Limit, Machine, Output, Record, Reply, Stop, Timestamp, Usage, Wait,
+};
+
+use crate::descriptions::step;
+use crate::workflows::blueprint;
+use crate::world::start;
+
+/// A workflow of one step, which may loop, signal to itself, and wait for that or for a person.
+struct Run {
+    graph: Arc<Graph>,
+    machine: Machine,
+    commands: VecDeque<Command>,
+}
+
+impl Run {
+    fn new() -> Self {
+        let only =
+            step("only", &["StartEvent"], &["StartEvent", "Signal", "StopEvent"], &["Signal", "HumanResponseEvent"]);
+        let (graph, mut commands) = (Arc::new(Graph::new(blueprint(vec![only], vec![])).unwrap()), Vec::new());
+        let machine = start(&graph, Budget::new(Limit::default_value), &mut commands).0;
+        Self { graph, machine, commands: commands.into() }
+    }
+
+    fn apply(&mut self, what: Happening) {
+        let mut commands = Vec::new();
+        self.machine.apply(&self.graph, Record { at: Timestamp(0), what }, &mut commands);
+        self.commands.extend(commands);
+    }
+
+    /// The next execution. Resource calls on the way to it are answered.
+    fn next(&mut self) -> Execution {
+        loop {
+            match self.commands.pop_front().expect("there is work") {
+                Command::Execute(work) => return Execution::new(self.graph.clone(), None, work),
+                Command::Invoke(call) => {
+                    self.apply(Happening::Returned { ticket: call.ticket, result: Ok(json!(1).into()), micros: 0 });
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Plays the next execution, which returns `output` unless it halts.
+    fn play(&mut self, output: Option<&str>, body: impl FnOnce(&mut Execution, &mut Self) -> Reply<()>) {
+        let mut execution = self.next();
+        let end = match body(&mut execution, self) {
+            Ok(()) => {
+                execution.returned(Ok(output.map_or(Output::Nothing, |kind| Output::One(event(kind, json!({}))))))
+            }
+            Err(Stop::Halted(halt)) => halt.into(),
+            Err(Stop::Refused(error)) => panic!("{error}"),
+        };
+        self.apply(execution.report(end, Usage::default()));
+    }
+}
+
+fn event(kind: &str, payload: Value) -> (String, String) {
+    (kind.into(), payload.to_string())
+}
+
+fn wait(kinds: &[&str], matching: Value, timeout_ms: Option<u64>) -> Wait<(String, String), String> {
+    let kinds = kinds.iter().map(|&kind| kind.into()).collect();
+    Wait { kinds, matching: Some(matching.to_string()), prompt: None, timeout_ms, by_id: false }
+}
+
+#[test]
+fn a_loop_of_keyed_waits_between_steps_keeps_nothing_of_those_that_are_over() {
+    let mut run = Run::new();
+    let before = run.machine.memory();
+    for round in 0..50 {
+        let fields = json!({ format!("field{round}"): round });
+        for _ in 0..2 {
+            run.play(Some("StartEvent"), |execution, _| {
+                execution.send(event("Signal", fields.clone()), None)?;
+                execution.wait(wait(&["Signal"], fields.clone(), None)).map(drop)
+            });
+        }
+        assert_eq!(run.machine.memory(), before);
+    }
+    assert!(!serde_json::to_string(&run.machine).unwrap().contains("field"));
+}
+
+#[test]
+fn the_names_that_a_closed_request_matched_on_count_as_memory() {
+    let (mut run, request) = (Run::new(), wait(&["HumanResponseEvent"], json!({ "x".repeat(100_000): 1 }), Some(0)));
+    for _ in 0..2 {
+        run.play(Some("StartEvent"), |execution, _| execution.wait(request.clone()).map(drop));
+        run.apply(Happening::Ticked);
+    }
+    // Once for the stream's entry, and once for refusing late answers.
+    assert!(run.machine.memory() > 200_000);
+}
+
+#[test]
+fn a_kind_that_a_wait_names_many_times_is_kept_once() {
+    let mut run = Run::new();
+    run.play(None, |execution, _| execution.wait(wait(&["HumanResponseEvent"; 1000], json!({}), None)).map(drop));
+    assert_eq!(run.machine.requests(&run.graph)[0].answers.len(), 1);
+}
+
+#[test]
+fn publishing_does_not_copy_the_recording() {
+    let (mut run, mut places) = (Run::new(), Vec::new());
+    for _ in 0..4 {
+        run.play(None, |execution, run| {
+            places.extend(execution.work().recording.as_ref().map(Arc::as_ptr));
+            loop {
+                execution.publish(event("Note", json!({})))?.into_iter().for_each(|record| run.apply(record));
+                let call = execution.prepare_call("tool", "think", "{}")?;
+                execution.call(&call, u64::MAX)?;
+            }
+        });
+    }
+    assert_eq!(places, [places[0]; 3]);
+}
+
+#[test]
+fn held_events_are_taken_oldest_first_whichever_fields_each_wait_matches_on() {
+    let (mut run, mut taken) = (Run::new(), Vec::new());
+    let patterns = [json!({ "a": 1 }), json!({ "b": 1.0 }), json!({}), json!({ "a": 1 }), json!({ "a": 1 })];
+    for _ in 0..=patterns.len() {
+        run.play(Some("StopEvent"), |execution, _| {
+            taken.clear();
+            for (n, (a, b)) in [(0, 0), (1, 1), (1, 1), (1, 0)].into_iter().enumerate() {
+                execution.send(event("Signal", json!({ "n": n, "a": a, "b": b })), None)?;
+            }
+            for (n, pattern) in patterns.iter().enumerate() {
+                if n == 4 {
+                    execution.send(event("Signal", json!({ "n": 4, "a": 1 })), None)?;
+                }
+                let signal = execution.wait(wait(&["Signal"], pattern.clone(), None))?.unwrap();
+                taken.push(signal.payload.parse::<Value>().unwrap()["n"].take());
+            }
+            Ok(())
+        });
+    }
+    assert_eq!(taken, [1, 2, 0, 3, 4]);
+}
