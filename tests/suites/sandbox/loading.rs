@@ -83,6 +83,19 @@ async fn a_small_file_that_would_multiply_is_refused_before_it_is_compiled() {
 }
 
 #[tokio::test]
+async fn types_that_nest_deeply_are_refused_without_overflowing_the_hosts_stack() {
+    // One type section, whose length takes three bytes, with an instance type in an instance type in…
+    let nested = |levels: usize| {
+        let section = [&b"\x01"[..], &b"\x42\x01\x01".repeat(levels - 1), b"\x42\x00"].concat();
+        let length = [section.len() as u8 | 0x80, (section.len() >> 7) as u8 | 0x80, (section.len() >> 14) as u8];
+        [&b"\0asm\x0d\0\x01\0\x07"[..], &length, &section].concat()
+    };
+    assert!(refused(nested(8)).await.contains("has no steps"));
+    assert_snapshot!(refused(nested(9)).await, @"component `main` is too complex: it has more than 8 levels of nesting. Split it into several components");
+    assert_eq!(refused(nested(200_000)).await, refused(nested(9)).await);
+}
+
+#[tokio::test]
 async fn compiling_is_bounded_in_time() {
     let load = async |limit| {
         engine().no_cache().limit(Limit::CompileTimeout, limit).build().unwrap().load(alone("slow", unruly())).await

@@ -1,6 +1,6 @@
 //! Bounds a component before it is compiled: compiling has no fuel, and nesting can multiply a small file.
 
-use wasmparser::{ComponentInstance, ComponentType, Encoding, InstanceTypeDeclaration, Parser, Payload};
+use wasmparser::{BinaryReader, ComponentInstance, ComponentType, Encoding, InstanceTypeDeclaration, Parser, Payload};
 
 use super::LoadError;
 
@@ -12,6 +12,11 @@ const MOST_FUNCTION_BYTES: u64 = 2 << 20;
 /// A few bytes can declare thousands.
 const MOST_LOCALS: u64 = 10_000_000;
 
+/// Tags in the binary format.
+const COMPONENT_TYPE: u8 = 0x41;
+const INSTANCE_TYPE: u8 = 0x42;
+const TYPE_MEMBER: u8 = 0x01;
+
 const NATIVE: [&[u8]; 3] = [b"\x7fELF", b"MZ", b"\xcf\xfa\xed\xfe"];
 
 pub fn check(bytes: &[u8]) -> Result<(), LoadError> {
@@ -22,7 +27,7 @@ pub fn check(bytes: &[u8]) -> Result<(), LoadError> {
         _ => return Err(LoadError::NotWasm),
     }
     let mut tally = Tally::default();
-    Parser::new(0).parse_all(bytes).try_for_each(|payload| tally.add(payload?))
+    Parser::new(0).parse_all(bytes).try_for_each(|payload| tally.add(payload?, bytes))
 }
 
 impl From<wasmparser::BinaryReaderError> for LoadError {
@@ -42,7 +47,7 @@ struct Tally {
 }
 
 impl Tally {
-    fn add(&mut self, payload: Payload) -> Result<(), LoadError> {
+    fn add(&mut self, payload: Payload, bytes: &[u8]) -> Result<(), LoadError> {
         let mut items = 0;
         match payload {
             Payload::Version { encoding, .. } => self.open.push((encoding == Encoding::Component).then_some(0)),
@@ -58,11 +63,11 @@ impl Tally {
                 }
             }
             Payload::ComponentTypeSection(section) => {
-                for kind in section {
-                    // Only by such a type can a component be passed to another, which `largest` does not allow for.
-                    if names_a_component(&kind?) {
-                        return Err(LoadError::TooComplex("it passes components to other components".into()));
-                    }
+                let range = section.range();
+                let cut_short = || LoadError::Invalid("unexpected end-of-file".into());
+                let mut reader = BinaryReader::new(bytes.get(range.clone()).ok_or_else(cut_short)?, range.start);
+                for _ in 0..reader.read_var_u32()? {
+                    check_type(&mut reader, 1)?;
                 }
             }
             Payload::CodeSectionEntry(body) => {
@@ -84,14 +89,26 @@ impl Tally {
     }
 }
 
-fn names_a_component(kind: &ComponentType) -> bool {
-    match kind {
-        ComponentType::Component(_) => true,
-        ComponentType::Instance(members) => members
-            .iter()
-            .any(|member| matches!(member, InstanceTypeDeclaration::Type(kind) if names_a_component(kind))),
-        _ => false,
+/// Reads past one type. wasmparser recurses through nested types with no bound, so it is given only those that are flat.
+fn check_type(reader: &mut BinaryReader, level: u64) -> Result<(), LoadError> {
+    match reader.clone().read_u8()? {
+        // Only by such a type can a component be passed to another, which `largest` does not allow for.
+        COMPONENT_TYPE => return Err(LoadError::TooComplex("it passes components to other components".into())),
+        INSTANCE_TYPE => {
+            at_most(level, MOST_NESTING as u64, "levels of nesting")?;
+            reader.read_u8()?;
+            for _ in 0..reader.read_var_u32()? {
+                if reader.clone().read_u8()? == TYPE_MEMBER {
+                    reader.read_u8()?;
+                    check_type(reader, level + 1)?;
+                } else {
+                    reader.read::<InstanceTypeDeclaration>()?;
+                }
+            }
+        }
+        _ => drop(reader.read::<ComponentType>()?),
     }
+    Ok(())
 }
 
 fn at_most(count: u64, most: u64, what: &str) -> Result<(), LoadError> {
