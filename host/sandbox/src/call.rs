@@ -75,7 +75,7 @@ impl Sandbox {
     ) -> Running<'a> {
         Box::pin(async move {
             limits.memory = limits.memory.min(self.most_memory());
-            let lease = self.capacity.lease(code.slots).await;
+            let lease = self.capacity.lease().await;
             let mut store = Guest::new(host, mounts, limits, lease).into_store(&self.engine);
             let watch = store.data().watch.clone();
             let result = self.pacer.drive(&watch, limits.time, call(&mut store, code, entry)).await;

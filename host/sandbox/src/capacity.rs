@@ -9,6 +9,8 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 const MIB: u64 = 1 << 20;
 const ALLOWANCE: u64 = 16 * MIB;
+/// A quarter of them, which is one tenant's share, is at least one.
+const FEWEST_SLOTS: u64 = 4;
 const MOST_SLOTS: u64 = 256;
 
 pub struct Capacity {
@@ -24,14 +26,14 @@ pub struct Capacity {
 /// One execution's hold on the host.
 pub struct Lease {
     capacity: Arc<Capacity>,
-    slots: OwnedSemaphorePermit,
+    _slot: OwnedSemaphorePermit,
     parking: Option<OwnedSemaphorePermit>,
     reserved: Option<OwnedSemaphorePermit>,
 }
 
 impl Capacity {
     pub fn new(memory: u64) -> Self {
-        let size = (memory / 2 / ALLOWANCE).clamp(crate::config::MOST_MEMORIES.into(), MOST_SLOTS);
+        let size = (memory / 2 / ALLOWANCE).clamp(FEWEST_SLOTS, MOST_SLOTS);
         let reserve_size = (memory.saturating_sub(size * ALLOWANCE) / MIB).min(1 << 28);
         let semaphore = |permits: u64| Arc::new(Semaphore::new(permits as usize));
         Self {
@@ -55,8 +57,8 @@ impl Capacity {
         ALLOWANCE + u64::from(self.reserve_size) * MIB
     }
 
-    pub async fn lease(self: &Arc<Self>, slots: u32) -> Lease {
-        Lease { capacity: self.clone(), slots: acquire(&self.slots, slots).await, parking: None, reserved: None }
+    pub async fn lease(self: &Arc<Self>) -> Lease {
+        Lease { capacity: self.clone(), _slot: acquire(&self.slots, 1).await, parking: None, reserved: None }
     }
 }
 
@@ -65,7 +67,7 @@ impl Lease {
     pub fn park(&mut self) -> bool {
         let Capacity { parking, reserve, reserve_size, .. } = &*self.capacity;
         if self.parking.is_none() {
-            self.parking = parking.clone().try_acquire_many_owned(self.slots.num_permits() as u32).ok();
+            self.parking = parking.clone().try_acquire_owned().ok();
         }
         self.parking.is_some() && (self.reserved.is_none() || reserve.available_permits() >= *reserve_size as usize / 2)
     }

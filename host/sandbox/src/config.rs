@@ -8,7 +8,6 @@ pub const MOST_MEMORIES: u32 = 4;
 pub const MOST_TABLES: u32 = 16;
 pub const MOST_CORE_INSTANCES: u32 = 200;
 pub const MOST_TABLE_ELEMENTS: usize = 200_000;
-pub const TABLES_PER_SLOT: u32 = MOST_TABLES / MOST_MEMORIES;
 pub const BACKTRACE_FRAMES: usize = 100;
 
 /// How memories lie in the address space. Code that is compiled for one layout cannot run in the other.
@@ -55,8 +54,9 @@ fn pool(slots: u32) -> PoolingAllocationConfig {
     let mut pool = PoolingAllocationConfig::new();
     pool.total_component_instances(slots)
         .total_stacks(slots)
-        .total_memories(slots)
-        .total_tables(slots * TABLES_PER_SLOT)
+        // Every slot has room for the widest component, so that a share of the slots is the same share of the pool.
+        .total_memories(slots * MOST_MEMORIES)
+        .total_tables(slots * MOST_TABLES)
         .total_core_instances(slots * MOST_CORE_INSTANCES)
         .max_core_instances_per_component(MOST_CORE_INSTANCES)
         .max_memories_per_component(MOST_MEMORIES)

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use wasmtime::component::{HasSelf, Linker};
-use wasmtime::{CallHook, Engine, Result, Store};
+use wasmtime::{CallHook, CallHookHandler, Engine, Result, Store, StoreContextMut};
 
 use crate::bindings::stepwell::step::{context, types};
 use crate::pace::Watch;
@@ -43,17 +43,25 @@ impl Guest {
         store.limiter_async(|guest| guest);
         store.set_epoch_deadline(1);
         store.epoch_deadline_callback(|store| store.data().watch.on_tick());
-        // Epochs are checked only in loops and on entering a function, and a straight line of host calls has neither.
-        store.call_hook(|mut store, transition| match transition {
-            CallHook::ReturningFromHost => store.data_mut().after_host_call(),
-            _ => Ok(()),
-        });
+        store.call_hook_async(AfterHostCall);
         store
     }
+}
 
-    fn after_host_call(&mut self) -> Result<()> {
-        self.wasi.report_reads(&mut *self.host)?;
-        self.watch.check()
+/// Epochs are checked only in loops and on entering a function, and a straight line of host calls has neither.
+struct AfterHostCall;
+
+#[wasmtime_wasi::async_trait]
+impl CallHookHandler<Guest> for AfterHostCall {
+    async fn handle_call_event(&self, mut store: StoreContextMut<'_, Guest>, transition: CallHook) -> Result<()> {
+        if let CallHook::ReturningFromHost = transition {
+            let guest = store.data_mut();
+            guest.wasi.report_reads(&mut *guest.host)?;
+            if guest.watch.must_yield()? {
+                tokio::task::yield_now().await;
+            }
+        }
+        Ok(())
     }
 }
 

@@ -72,35 +72,32 @@ impl Pacer {
 
     /// Drives a guest until it ends, or has had `allowed` of its own time while it sleeps.
     ///
-    /// A busy guest is stopped from inside instead, by [`Watch::check`], so that there is a backtrace.
+    /// A busy guest is stopped from inside instead, by [`Watch::must_yield`], so that there is a backtrace.
     pub async fn drive<T>(&self, watch: &Watch, allowed: Duration, guest: impl Future<Output = T>) -> Option<T> {
         let mut guest = pin!(guest);
-        let mut turn = None;
+        let (mut turn, mut computed) = (None, Duration::ZERO);
         loop {
+            let before = watch.spent();
             if let Poll::Ready(output) = poll_fn(|cx| Poll::Ready(self.poll(watch, allowed, guest.as_mut(), cx))).await
             {
                 return Some(output);
             }
+            computed += watch.spent() - before;
             if watch.yielded.swap(false, Relaxed) {
                 // The runtime gets to look at its timers and sockets before the turn passes on.
                 woken().await;
                 drop(turn.take());
+            } else {
+                turn = None;
+                if watch.excused.load(Relaxed) {
+                    woken().await;
+                } else if !watch.sleep(allowed).await {
+                    return None;
+                }
+            }
+            // By the total, or a guest could stay ahead of the others by napping just before each slice ends.
+            if computed >= SLICE {
                 turn = self.turns.acquire().await.ok();
-                continue;
-            }
-            turn = None;
-            if watch.excused.load(Relaxed) {
-                woken().await;
-                continue;
-            }
-            let (began, left) = (watch.now(), allowed.saturating_sub(watch.spent()));
-            let mut alarm = pin!(tokio::time::sleep(left));
-            if poll_fn(|cx| Poll::Ready(alarm.as_mut().poll(cx).is_pending())).await {
-                woken().await;
-            }
-            watch.spent.fetch_add(watch.now() - began, Relaxed);
-            if watch.spent() >= allowed {
-                return None;
             }
         }
     }
@@ -145,18 +142,35 @@ impl Watch {
         Duration::from_nanos(self.spent.load(Relaxed))
     }
 
-    pub fn check(&self) -> wasmtime::Result<()> {
-        if self.now() >= self.deadline.load(Relaxed) { Err(FaultKind::Timeout.into()) } else { Ok(()) }
+    /// Whether a running guest's slice is over. If so it must yield at once. An error if its time is up.
+    pub fn must_yield(&self) -> wasmtime::Result<bool> {
+        let now = self.now();
+        if now >= self.deadline.load(Relaxed) {
+            return Err(FaultKind::Timeout.into());
+        }
+        let is_over = now >= self.slice_end.load(Relaxed);
+        self.yielded.store(is_over, Relaxed);
+        Ok(is_over)
     }
 
     /// What a running guest does when the epoch ticks.
     pub fn on_tick(&self) -> wasmtime::Result<UpdateDeadline> {
-        self.check()?;
-        if self.now() < self.slice_end.load(Relaxed) {
-            return Ok(UpdateDeadline::Continue(1));
+        Ok(if self.must_yield()? {
+            UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now()))
+        } else {
+            UpdateDeadline::Continue(1)
+        })
+    }
+
+    /// Waits until the guest is woken, with the stopwatch running. False if it has had all that is `allowed`.
+    async fn sleep(&self, allowed: Duration) -> bool {
+        let began = self.now();
+        let mut alarm = pin!(tokio::time::sleep(allowed.saturating_sub(self.spent())));
+        if poll_fn(|cx| Poll::Ready(alarm.as_mut().poll(cx).is_pending())).await {
+            woken().await;
         }
-        self.yielded.store(true, Relaxed);
-        Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
+        self.spent.fetch_add(self.now() - began, Relaxed);
+        self.spent() < allowed
     }
 
     /// Waits for something that is the host's doing, with the stopwatch stopped.
@@ -180,4 +194,29 @@ async fn woken() {
 
 fn nanos(time: Duration) -> u64 {
     time.as_nanos().try_into().unwrap_or(u64::MAX)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_guest_that_naps_before_each_slice_ends_still_takes_turns() {
+        let (pacer, watch) = (Pacer::start(&Engine::default()).unwrap(), Watch::new());
+        let guest = async {
+            for _ in 0..3 {
+                thread::sleep(SLICE / 2);
+                tokio::task::yield_now().await;
+            }
+        };
+        tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap().block_on(async {
+            let others = pacer.turns.try_acquire_many(pacer.turns.available_permits() as u32).unwrap();
+            let mut driving = pin!(pacer.drive(&watch, Duration::from_secs(3600), guest));
+            for _ in 0..10 {
+                assert!(poll_fn(|cx| Poll::Ready(driving.as_mut().poll(cx))).await.is_pending());
+            }
+            drop(others);
+            assert_eq!(driving.await, Some(()));
+        });
+    }
 }

@@ -1,6 +1,7 @@
 //! Fuel, time and stack.
 
 use insta::assert_snapshot;
+use stepwell::Status;
 use stepwell_tests::Probe;
 use stepwell_tests::conformance::{options, raw};
 
@@ -49,6 +50,44 @@ async fn host_calls_in_a_straight_line_time_out() {
     let limits = |timeout| [(Limit::OutputSize, ENDLESS), (Limit::RunMemory, ENDLESS), (Limit::Timeout, timeout)];
     passes(&workflow, json!({}), &limits(600_000)).await;
     assert_eq!(run(&workflow, json!({}), &limits(10)).await.0.failure.unwrap().cause, Cause::Timeout);
+}
+
+// One thread: this task sees the instance only while the guest has yielded.
+#[tokio::test]
+async fn host_calls_in_a_straight_line_give_way() {
+    // An import that needs no memory is called directly. Others go through a shim, whose entry checks the epoch.
+    let random = "package wasi:random@0.2.0 { interface random { get-random-u64: func() -> u64; } }
+        world steps { import wasi:random/random@0.2.0;";
+    let head = r#"(import "wasi:random/random@0.2.0" "get-random-u64" (func $random (result i64)))"#;
+    let in_run = "(drop (call $random))".repeat(60_000);
+    let guest = Wat { head, in_run: &in_run, replace: Some(("world steps {", random)), ..Wat::default() };
+    let engine = engine().build().unwrap();
+    let run = engine.load(guest.component()).await.unwrap().start(json!({})).await.unwrap();
+    let mut seen = 0;
+    while run.status() == Status::Running {
+        seen += engine.instances();
+        tokio::task::yield_now().await;
+    }
+    assert_eq!(run.status(), Status::Completed);
+    assert_ne!(seen, 0);
+}
+
+#[tokio::test]
+async fn an_instance_takes_one_slot_however_many_memories_and_tables_it_has() {
+    // This leaves twelve slots.
+    let engine = engine().limit(Limit::HostMemory, 512 * MIB).limit(Limit::Fuel, ENDLESS).build().unwrap();
+    let items = format!("{} {}", "(memory 1)".repeat(3), "(table 1 funcref)".repeat(16));
+    let wide = async |in_run| engine.load(Wat { items: &items, in_run, ..Wat::default() }.component()).await.unwrap();
+    let (spinning, quick) = (wide(SPIN).await, wide("").await);
+    let mut runs = Vec::new();
+    for _ in 0..11 {
+        runs.push(spinning.start(json!({})).await.unwrap());
+    }
+    passes(&quick, json!({}), &[]).await;
+    assert_eq!(engine.instances(), 11);
+    for run in runs {
+        run.cancel().await.unwrap();
+    }
 }
 
 #[tokio::test]

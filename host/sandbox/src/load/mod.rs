@@ -17,7 +17,7 @@ pub use compiler::CompilerProcess;
 use self::cache::Cache;
 use crate::Sandbox;
 use crate::bindings::StepsPre;
-use crate::config::{MOST_MEMORIES, MOST_TABLES, TABLES_PER_SLOT};
+use crate::config::{MOST_MEMORIES, MOST_TABLES};
 use crate::guest::Guest;
 
 const PACKAGE: &str = "stepwell:step/";
@@ -67,8 +67,6 @@ pub enum LoadError {
 /// A compiled and linked component. Dropping the last reference unloads it.
 pub struct Code {
     pub(crate) steps: StepsPre<Guest>,
-    /// How many of the pool's slots an instance takes.
-    pub(crate) slots: u32,
 }
 
 /// The code that is in use, so that loading it twice costs nothing.
@@ -122,7 +120,7 @@ impl Sandbox {
             let most = format!("the most are {MOST_MEMORIES} and {MOST_TABLES}");
             return Err(LoadError::TooComplex(format!("it has {memories} memories and {tables} tables; {most}")));
         }
-        Ok(Code { steps, slots: memories.max(tables.div_ceil(TABLES_PER_SLOT)).max(1) })
+        Ok(Code { steps })
     }
 }
 
