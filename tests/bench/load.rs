@@ -65,7 +65,7 @@ pub async fn mixed() -> Result<()> {
         (json!({ "do": "panic" }), Some(Cause::Panic)),
         (json!({ "do": "exit", "n": 0 }), Some(Cause::Panic)),
         (json!({ "do": "spin" }), Some(Cause::OutOfFuel)),
-        (json!({ "do": "hoard", "n": 1 << 30 }), Some(Cause::OutOfMemory)),
+        (json!({ "do": "hoard", "n": 300 << 20 }), Some(Cause::OutOfMemory)),
         (json!({ "do": "recurse" }), Some(Cause::StackOverflow)),
         (json!({ "do": "fail" }), Some(Cause::StepError)),
     ];

@@ -145,6 +145,7 @@ pub struct StepError {
     /// Whether another attempt could succeed.
     pub retryable: bool,
     /// Anything else that a handler may want.
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "crate::json::present")]
     pub details: Option<Json>,
 }
 

@@ -78,6 +78,8 @@ limits! {
     RunFuel "run_fuel": Run, Count, 1000 * BILLION, ANY;
     /// One run's state, queued events and retained stream. Defaults to 512 MiB.
     RunMemory "run_memory": Run, Bytes, 512 * MIB, ANY;
+    /// What one stored run has written. Defaults to 2 GiB.
+    RunJournal "run_journal": Run, Bytes, 2 * GIB, ANY;
     /// One run's working time. Defaults to 30 min. Does not count waiting, queueing, backoff or downtime.
     RunTimeout "run_timeout": Run, Millis, 30 * 60 * SECOND, 1 << 40;
     /// All instances and runs together; work past it queues. Defaults to half of the machine's or the cgroup's.

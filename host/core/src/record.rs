@@ -76,6 +76,11 @@ pub enum Happening {
     Cancelled,
     /// Something outside any call ended the run.
     Failed(Box<Failure>),
+    /// The records before this are another run's. This one goes on under its own id, perhaps with another state.
+    Forked {
+        run: Name,
+        state: Option<State>,
+    },
     /// A host took the run up again: after a failure, a cancellation or the loss of its last host.
     Resumed {
         budget: Budget,
@@ -126,6 +131,9 @@ pub struct Wait<E = Event, J = Json> {
 pub struct Commit {
     pub changes: Vec<(Path, Change)>,
     pub guards: Vec<Observed>,
+    /// Guards on reads from before a wait. Those are committed, so the call cannot execute again on a new value.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stale: Vec<Observed>,
     /// Each event, and the one step that it is for.
     pub sent: Vec<(Event, Option<StepId>)>,
 }

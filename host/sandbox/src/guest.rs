@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use wasmtime::component::{HasSelf, Linker};
-use wasmtime::{CallHook, CallHookHandler, Engine, Result, Store, StoreContextMut};
+use wasmtime::{CallHook, CallHookHandler, Engine, Result, Store, StoreContextMut, WasmBacktrace};
 
 use crate::bindings::stepwell::step::{context, types};
 use crate::pace::Watch;
 use crate::wasi::{MOST_HANDLES, Wasi};
-use crate::{CallLimits, Host, Lease, Mount, wit};
+use crate::{CallLimits, Halt, Host, Lease, Mount, wit};
 
 type Answer<T> = Result<Result<T, wit::Failure>>;
 
@@ -20,6 +20,8 @@ pub struct Guest {
     pub watch: Arc<Watch>,
     /// The bytes in its memories and tables.
     pub memory: u64,
+    /// An empty backtrace, for [`Self::pause`].
+    untraced: Option<WasmBacktrace>,
 }
 
 pub fn linker(engine: &Engine) -> Result<Linker<Guest>> {
@@ -31,7 +33,7 @@ pub fn linker(engine: &Engine) -> Result<Linker<Guest>> {
 
 impl Guest {
     pub fn new(host: Box<dyn Host>, mounts: Arc<[Mount]>, limits: CallLimits, lease: Lease) -> Self {
-        Self { host, wasi: Wasi::new(mounts), limits, lease, watch: Arc::new(Watch::new()), memory: 0 }
+        Self { host, wasi: Wasi::new(mounts), limits, lease, watch: Arc::new(Watch::new()), memory: 0, untraced: None }
     }
 
     pub fn into_store(self, engine: &Engine) -> Store<Self> {
@@ -40,11 +42,18 @@ impl Guest {
         let mut store = Store::new(engine, self);
         store.set_hostcall_fuel(copied.try_into().unwrap_or(usize::MAX));
         store.set_max_component_handles(2 * MOST_HANDLES);
+        store.data_mut().untraced = Some(WasmBacktrace::capture(&store));
         store.limiter_async(|guest| guest);
         store.set_epoch_deadline(1);
         store.epoch_deadline_callback(|store| store.data().watch.on_tick());
         store.call_hook_async(AfterHostCall);
         store
+    }
+
+    /// Ends an execution that is only waiting. Wasmtime captures a backtrace for any error that has none, and parses the
+    /// guest's line tables each time: a hundred times the cost of the call.
+    fn pause(&mut self, halt: Halt) -> wasmtime::Error {
+        self.untraced.take().into_iter().fold(halt.into(), wasmtime::Error::context)
     }
 }
 
@@ -89,11 +98,12 @@ impl context::Host for Guest {
     }
 
     fn wait(&mut self, request: wit::WaitRequest) -> Answer<Option<wit::Event>> {
-        Ok(self.host.wait(request)?)
+        self.host.wait(request).map_err(|halt| self.pause(halt))
     }
 
     async fn call(&mut self, name: String, method: String, arguments: String) -> Answer<String> {
-        Ok(self.watch.excuse(self.host.call(&mut self.lease, name, method, arguments)).await?)
+        let reply = self.watch.excuse(self.host.call(&mut self.lease, name, method, arguments)).await;
+        reply.map_err(|halt| self.pause(halt))
     }
 
     fn info(&mut self) -> Result<wit::CallInfo> {

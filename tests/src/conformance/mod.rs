@@ -81,6 +81,7 @@ macro_rules! conformance_suite {
                 an_answer_that_fits_several_requests_must_name_one
                 only_a_response_that_fits_may_enter
                 a_timer_ends_a_wait
+                no_update_is_lost_across_a_wait
                 an_event_from_a_step_ends_a_wait_before_or_after_it_begins
                 a_wait_that_nothing_can_end_stalls_the_run
                 a_retry_goes_back_only_to_the_last_wait

@@ -206,3 +206,18 @@ pub async fn a_file_that_changes_during_a_wait_is_noticed<H: Hosting>() {
         }
     }
 }
+
+pub async fn no_update_is_lost_across_a_wait<H: Hosting>() {
+    for text in ["read again", "go on"] {
+        let (run, _) = start::<H>("set_after_wait", json!({ "n": 2 })).await;
+        for key in 0..2 {
+            assert_eq!(requests(&run).await.len() as u64, 2 - key);
+            run.send(reply(key, text)).await.unwrap();
+        }
+        if text == "read again" {
+            assert_eq!((result(&run).await, run.state().await), (json!([0, 1]), json!({ "count": 2 })));
+        } else {
+            assert!(failure(&run, Cause::Conflict).await.message.contains("Read it again after the wait"));
+        }
+    }
+}

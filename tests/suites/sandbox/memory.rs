@@ -49,9 +49,9 @@ async fn too_much_declared_memory_is_refused_at_load() {
 #[tokio::test]
 async fn a_payload_is_bounded_in_size_and_depth() {
     // `{"result":""}` is 13 bytes, and one level.
-    assert_snapshot!(both_sides("big_result", (Limit::EventSize, 64 * KIB), [65_523, 65_524], Cause::Limit).await, @"step `act` emitted a `StopEvent` of 64 KiB; the limit `event_size` is 64 KiB. Raise it with `--limit event_size=128KiB`");
+    assert_snapshot!(both_sides("big_result", (Limit::EventSize, 64 * KIB), [65_523, 65_524], Cause::Limit).await, @"step `act` emitted a `StopEvent` of 65537 bytes; the limit `event_size` is 64 KiB. Raise it with `--limit event_size=128KiB`");
     assert_snapshot!(both_sides("deep_result", (Limit::JsonDepth, 100), [99, 100], Cause::Limit).await, @"step `act` emitted a `StopEvent` that nests too deeply; the limit `json_depth` is 100. Raise it with `--limit json_depth=120`");
-    assert_snapshot!(both_sides("big_state", (Limit::EventSize, 64 * KIB), [65_534, 65_535], Cause::Limit).await, @"step `act` wrote a value at `big` of 64 KiB; the limit `event_size` is 64 KiB. Raise it with `--limit event_size=128KiB`");
+    assert_snapshot!(both_sides("big_state", (Limit::EventSize, 64 * KIB), [65_534, 65_535], Cause::Limit).await, @"step `act` wrote a value at `big` of 65537 bytes; the limit `event_size` is 64 KiB. Raise it with `--limit event_size=128KiB`");
 }
 
 #[tokio::test]

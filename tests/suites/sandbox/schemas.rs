@@ -58,7 +58,7 @@ async fn a_schema_that_would_stall_the_host_is_refused() {
     component `guest_raw`: the schema of `StartEvent` is refused: it applies a chain of more than 16 subschemas to one value. Mend it in the component's source, and build it again
     component `guest_raw`: the schema of `StartEvent` is refused: it is recursive, and has `unevaluatedProperties` or `unevaluatedItems`. Mend it in the component's source, and build it again
     component `guest_raw`: the schema of `StartEvent` is refused: "(((a{100}){100}){100})" is not a "regex". Mend it in the component's source, and build it again
-    component `guest_raw`: the schema of `StartEvent` is refused: it has more than 100 patterns. Mend it in the component's source, and build it again
+    component `guest_raw`: the schema of `StartEvent` is refused: with it there are more than 100 patterns. Mend it in the component's source, and build it again
     "#);
 }
 
@@ -107,19 +107,10 @@ async fn a_description_that_is_huge_or_malformed_is_refused() {
         messages.push(refusal(&engine, raw(settings)).await);
     }
     assert_snapshot!(messages.join("\n"), @r#"
-    the workflow has 3 faults:
-      - component `guest_raw`: its description is too large, with 1 steps, 2 mentions of kinds and 5000004 bytes of text and schemas; the most are 1000, 10000 and 4194304. Mend it in the component's source, and build it again
-      - the workflow has no start kind. Have a step take `StartEvent`, or an event with the role start
-      - the workflow has no stop kind. Have a step return `StopEvent`, or an event with the role stop
+    component `guest_raw`: its description is too large, with 1 steps, 2 mentions of kinds and 5000004 bytes of text and schemas; the most are 1000, 10000 and 4194304. Mend it in the component's source, and build it again
     component `guest_raw` could not describe itself: it passed too much to the host at once; the limit `output_size` is 128 MiB. Raise it with `--limit output_size=256MiB`
-    the workflow has 3 faults:
-      - component `guest_raw`: its description is too large, with 1001 steps, 2002 mentions of kinds and 4006 bytes of text and schemas; the most are 1000, 10000 and 4194304. Mend it in the component's source, and build it again
-      - the workflow has no start kind. Have a step take `StartEvent`, or an event with the role start
-      - the workflow has no stop kind. Have a step return `StopEvent`, or an event with the role stop
-    the workflow has 3 faults:
-      - component `guest_raw`: its description has the name "\u{1b}[2Jcleared"; a name is 1 to 100 letters, digits, `_`, `-`, `.` or `:`. Mend it in the component's source, and build it again
-      - the workflow has no start kind. Have a step take `StartEvent`, or an event with the role start
-      - the workflow has no stop kind. Have a step return `StopEvent`, or an event with the role stop
+    component `guest_raw`: its description is too large, with 1001 steps, 2002 mentions of kinds and 4006 bytes of text and schemas; the most are 1000, 10000 and 4194304. Mend it in the component's source, and build it again
+    component `guest_raw`: its description has the name "\u{1b}[2Jcleared"; a name is 1 to 100 letters, digits, `_`, `-`, `.` or `:`. Mend it in the component's source, and build it again
     component `guest_raw`: the options of step `only` cannot be read: EOF while parsing an object at line 1 column 1. Mend it in the component's source, and build it again
     component `guest_raw`: the options of step `only` cannot be read: invalid value: integer `-1`, expected u32 at line 1 column 13. Mend it in the component's source, and build it again
     component `guest_raw` could not describe itself: `describe` may call only `settings` and `source`

@@ -38,8 +38,8 @@ fn check_reports_every_fault_at_once() {
     );
     assert_snapshot!(desk.refused("stepwell check ."), @r"
     error: the workflow has 4 faults:
-      - step `begin` gives `Chekced`, which no step takes; did you mean `Checked`?. Add a step that takes it, or `publish` it if it is for the run's readers
-      - step `report` takes `Checked`, which no step gives; did you mean `Chekced`?. Have a step return it, or declare that one sends it
+      - step `begin` gives `Chekced`, which no step takes; did you mean `Checked`? Add a step that takes it, or `publish` it if it is for the run's readers
+      - step `report` takes `Checked`, which no step gives; did you mean `Chekced`? Have a step return it, or declare that one sends it
       - step `report` cannot be reached from `StartEvent`. Connect it, remove it, or give it `skip_checks` with `reachability`
       - step `report` joins a batch, but no open fan-out leads to it. Have an earlier step return a list, or use `collect` for events that are sent one by one
     ");

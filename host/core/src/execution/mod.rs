@@ -212,7 +212,7 @@ impl Execution {
             Some(Limit::JsonDepth) => {
                 Err(self.past(Limit::JsonDepth, format_args!("{} that nests too deeply", what())))
             }
-            Some(limit) => Err(self.past(limit, format_args!("{} of {}", what(), limit.show(json.size())))),
+            Some(limit) => Err(self.past(limit, format_args!("{} of {} bytes", what(), json.size()))),
         }
     }
 
@@ -234,7 +234,6 @@ impl Execution {
     }
 
     fn take_commit(&mut self) -> Commit {
-        let (changes, guards) = std::mem::take(&mut self.draft).finish();
-        Commit { changes, guards, sent: std::mem::take(&mut self.sent) }
+        Commit { sent: std::mem::take(&mut self.sent), ..self.draft.commit() }
     }
 }

@@ -20,6 +20,8 @@ struct Builder<'a> {
     overrides: BTreeMap<String, StepOptions>,
     /// The component that first gave each kind its role.
     role_from: BTreeMap<Name, Name>,
+    /// The patterns in the schemas of the component at hand.
+    patterns: usize,
 }
 
 pub fn assemble(Blueprint { parts, steps, limits, .. }: Blueprint, faults: &mut Vec<Fault>) -> Graph {
@@ -33,7 +35,7 @@ pub fn assemble(Blueprint { parts, steps, limits, .. }: Blueprint, faults: &mut 
         by_name: BTreeMap::new(),
         state_schemas: Vec::new(),
     };
-    let mut builder = Builder { graph, faults, overrides: steps, role_from: BTreeMap::new() };
+    let mut builder = Builder { graph, faults, overrides: steps, role_from: BTreeMap::new(), patterns: 0 };
     let alone = parts.len() == 1;
     for mut part in parts {
         if let Err(reason) = part.description.check_form() {
@@ -54,6 +56,7 @@ pub fn assemble(Blueprint { parts, steps, limits, .. }: Blueprint, faults: &mut 
 impl Builder<'_> {
     fn add_component(&mut self, Part { name, description, grants, limits }: Part, alone: bool) {
         let place = self.graph.components.len();
+        self.patterns = 0;
         let options: ComponentOptions = self.options(&name, "its options", &description.options);
         let schema = options.state_schema.and_then(|source| self.schema(&name, "the state", source));
         let state = grants.state_access(alone);
@@ -183,8 +186,9 @@ impl Builder<'_> {
     }
 
     fn schema(&mut self, component: &str, subject: &str, source: Value) -> Option<Schema> {
+        let schema = Schema::new(source, &mut self.patterns);
         let refuse = |reason| self.bad_description(component, &format!("the schema of {subject} is refused: {reason}"));
-        Schema::new(source).map_err(refuse).ok()
+        schema.map_err(refuse).ok()
     }
 
     fn bad_description(&mut self, component: &str, reason: &str) {

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 /// A reason why a workflow cannot run, and what to do about it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
-#[error("{message}. {remedy}")]
+#[error("{message}{} {remedy}", if .message.ends_with('?') { "" } else { "." })]
 #[non_exhaustive]
 pub struct Fault {
     /// The check that found it, such as `unconsumed` or `dead_end`.

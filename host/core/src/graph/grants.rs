@@ -32,11 +32,11 @@ pub enum StateAccess {
 
 impl Grants {
     /// A lone component has nobody to deceive, so it is held to lists only if the operator wrote some.
-    fn is_listed(&self, alone: bool) -> bool {
+    pub fn is_listed(&self, alone: bool) -> bool {
         self.accepts.is_some() || self.emits.is_some() || !(alone || self.trusted)
     }
 
-    pub(super) fn state_access(&self, alone: bool) -> StateAccess {
+    pub fn state_access(&self, alone: bool) -> StateAccess {
         self.state.unwrap_or(if self.is_listed(alone) { StateAccess::None } else { StateAccess::Write })
     }
 }

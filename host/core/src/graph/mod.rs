@@ -38,7 +38,7 @@ pub struct Graph {
     pub stop: Name,
     /// The workflow's limits.
     pub limits: Limits,
-    pub(crate) by_name: BTreeMap<Name, StepId>,
+    pub by_name: BTreeMap<Name, StepId>,
     pub(crate) state_schemas: Vec<Schema>,
 }
 
@@ -116,6 +116,10 @@ impl Graph {
         let (mut faults, required) = (Vec::new(), std::mem::take(&mut blueprint.required));
         let mut graph = build::assemble(blueprint, &mut faults);
         grants::check(&graph, &mut faults);
+        // A description that was refused whole has left no steps, and all would seem at fault for their lack.
+        if graph.steps.is_empty() && !faults.is_empty() {
+            return (graph, faults);
+        }
         checks::check(&mut graph, &mut faults);
         binding::bind(&mut graph, &mut faults);
         required::impose(&mut graph, required, &mut faults);

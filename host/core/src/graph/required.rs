@@ -21,7 +21,7 @@ pub fn impose(graph: &mut Graph, Required { start, stop }: Required, faults: &mu
             let message = format!("`{name}` {verdict}: {}", list(missing));
             faults.push(Fault::new("required", message, "Change the event to fit the schema"));
         }
-        match Schema::new(source) {
+        match Schema::new(source, &mut 0) {
             Ok(schema) => kind.required = Some(schema),
             Err(reason) => {
                 faults.push(Fault::new(

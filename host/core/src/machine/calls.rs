@@ -87,7 +87,7 @@ impl Turn<'_> {
     }
 
     fn lane(&mut self, step: StepId) -> &mut Lane {
-        &mut self.run.lanes[step.0 as usize]
+        self.run.lanes[step.0 as usize].get_or_insert_default()
     }
 
     pub(super) fn add_call(&mut self, step: StepId, input: Arc<[Event]>, scope: Scope, chain: Chain) {

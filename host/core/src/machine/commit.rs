@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::calls::Phase;
 use super::{Parcel, Turn};
-use crate::{CallId, Commit, Failure, Output, StepError, Usage, Verdict, Wait};
+use crate::{CallId, Cause, Commit, Failure, Output, StepError, Usage, Verdict, Wait};
 
 /// What a call does once it has committed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,6 +20,15 @@ impl Turn<'_> {
             self.call(id).phase = Phase::HeldBack(Box::new((commit, then)));
             self.run.held_back.push_back(id);
             return;
+        }
+        if let Some(guard) = commit.stale.iter().find(|guard| self.run.state.get(&guard.path) != guard.value) {
+            let message = format!(
+                "step `{}` read {} before a wait and set it afterwards, and another call changed it meanwhile. Read it \
+                 again after the wait, or use `add`, `append` or `merge`",
+                self.graph[self.run.calls[&id].step].name,
+                crate::state::show(&guard.path),
+            );
+            return self.attempt_failed(id, Failure::new(Cause::Conflict, message), Usage::default());
         }
         if let Some(guard) = commit.guards.iter().find(|guard| self.run.state.get(&guard.path) != guard.value) {
             self.record(id, |recording| recording.conflicted(guard.path.clone()));

@@ -73,8 +73,8 @@ pub struct Machine {
 
     calls: BTreeMap<CallId, Box<Call>>,
     last_call: u64,
-    /// By step.
-    lanes: Vec<Lane>,
+    /// By step, once it has been used.
+    lanes: Vec<Option<Box<Lane>>>,
     /// How many calls hold a worker.
     active: u32,
     timers: BTreeSet<(Timestamp, CallId)>,
@@ -130,7 +130,7 @@ impl Machine {
             shown: 0,
             calls: BTreeMap::new(),
             last_call: 0,
-            lanes: vec![Lane::default(); graph.steps.len()],
+            lanes: vec![None; graph.steps.len()],
             active: 0,
             timers: BTreeSet::new(),
             exclusive: None,
@@ -155,6 +155,11 @@ impl Machine {
         let mut turn = Turn::new(self, graph, commands);
         match record.what {
             Happening::Resumed { budget } => turn.resume(budget),
+            Happening::Forked { run, state } => {
+                turn.run.run = run;
+                turn.run.state = state.unwrap_or_else(|| std::mem::take(&mut turn.run.state));
+                return;
+            }
             _ if turn.run.ending.is_some() => return,
             Happening::Started { .. } => {}
             Happening::Executed { ticket, learned, usage, end } => turn.executed(ticket, learned, usage, end),
@@ -197,6 +202,23 @@ impl Machine {
     /// When `Ticked` is next due.
     pub fn next_timer(&self) -> Option<Timestamp> {
         self.timers.first().filter(|_| self.ending.is_none()).map(|&(at, _)| at)
+    }
+
+    /// Gives back the room that it has grown but does not use, for a run that is going to wait.
+    pub fn shrink(&mut self) {
+        self.lanes.iter_mut().flatten().for_each(|lane| lane.queue.shrink_to_fit());
+        if self.calls.is_empty() {
+            self.calls = BTreeMap::new();
+        }
+    }
+
+    /// How many entries its stream has.
+    pub fn shown(&self) -> u64 {
+        self.shown
+    }
+
+    pub fn budget(&self) -> Budget {
+        self.budget
     }
 
     /// What counts against `run_memory`.

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::Machine;
+use super::{Lane, Machine};
 use crate::{Graph, Name, Usage};
 
 /// How far a run has come.
@@ -50,7 +50,9 @@ impl Machine {
         }
         let batch =
             |(step, (open, size))| BatchProgress { step: Name::clone(&graph[step].name), done: size - open, size };
-        let steps = graph.steps.iter().zip(&self.lanes).map(|(step, lane)| StepProgress {
+        let unused = Lane::default();
+        let lanes = self.lanes.iter().map(|lane| lane.as_deref().unwrap_or(&unused));
+        let steps = graph.steps.iter().zip(lanes).map(|(step, lane)| StepProgress {
             step: step.name.clone(),
             working: if self.ending.is_some() { 0 } else { lane.active },
             queued: lane.queue.len(),

@@ -29,7 +29,9 @@ pub(super) struct Requests {
 pub(super) struct Family {
     pub kind: Name,
     pub fields: Vec<String>,
-    pub by_values: BTreeMap<String, BTreeSet<RequestId>>,
+    /// Boxed, because a map's first node has room for eleven, and a waiting run should be small.
+    #[expect(clippy::box_collection, reason = "see above")]
+    pub by_values: BTreeMap<Box<str>, Box<BTreeSet<RequestId>>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -81,13 +83,13 @@ impl Machine {
         open.map(|(&id, open)| open.public(graph, id)).collect()
     }
 
-    /// Whether it has nothing to do but wait for answers: no call is at work, in backoff or on a plain timer.
-    pub fn needs_answer(&self, graph: &Graph) -> bool {
+    /// Whether it will do nothing before `until` unless it is answered, or a request times out.
+    pub fn is_idle(&self, graph: &Graph, until: Timestamp) -> bool {
         let is_for_answer = |(_, call): &(_, CallId)| match self.calls[call].phase {
             Phase::Waiting(request) => self.requests.open[&request].is_answerable(graph),
             _ => false,
         };
-        self.status() == Status::Waiting && self.requests.answerable > 0 && self.timers.iter().all(is_for_answer)
+        self.status() == Status::Waiting && self.timers.iter().take_while(|(at, _)| *at < until).all(is_for_answer)
     }
 
     pub(super) fn can_be_woken(&self) -> bool {
@@ -179,10 +181,10 @@ impl Turn<'_> {
         for kind in &open.wait.kinds {
             let family = requests.family(kind, &pattern);
             let by_values = &mut requests.patterns[family].by_values;
-            if !by_values.contains_key(&pattern.values) {
+            if !by_values.contains_key(&*pattern.values) {
                 self.run.weight += pattern.weight();
             }
-            by_values.entry(pattern.values.clone()).or_default().insert(id);
+            by_values.entry(pattern.values.as_str().into()).or_default().insert(id);
         }
         if open.is_answerable(self.graph) {
             requests.answerable += 1;
@@ -204,9 +206,9 @@ impl Turn<'_> {
         for kind in &open.wait.kinds {
             let family = requests.family(kind, &pattern);
             let by_values = &mut requests.patterns[family].by_values;
-            let is_last = by_values.get_mut(&pattern.values).is_some_and(|ids| ids.remove(&id) && ids.is_empty());
+            let is_last = by_values.get_mut(&*pattern.values).is_some_and(|ids| ids.remove(&id) && ids.is_empty());
             if is_last && self.graph.kinds[kind].role != Role::Response {
-                by_values.remove(&pattern.values);
+                by_values.remove(&*pattern.values);
                 self.run.weight -= pattern.weight();
             }
             if by_values.is_empty() {
@@ -256,10 +258,10 @@ impl Requests {
         let mut payload: Option<Fields> = None;
         self.patterns.iter().filter(|family| family.kind == event.kind).filter_map(move |family| {
             if family.fields.is_empty() {
-                return family.by_values.values().next();
+                return family.by_values.values().next().map(|ids| &**ids);
             }
             let payload = payload.get_or_insert_with(|| fields(&event.payload).unwrap_or_default());
-            family.by_values.get(&Pattern::values_of(&family.fields, payload)?)
+            family.by_values.get(&*Pattern::values_of(&family.fields, payload)?).map(|ids| &**ids)
         })
     }
 }

@@ -11,7 +11,6 @@ const MOST_WIDTH: u64 = 5_000;
 const MOST_NESTING: u64 = 200;
 const MOST_IN_PLACE: u64 = 16;
 const MOST_RECURSIVE_PARTS: usize = 2_000;
-const MOST_PATTERNS: usize = 100;
 
 pub type Places = BTreeMap<*const Value, usize>;
 
@@ -23,6 +22,8 @@ pub struct Cost {
     pub nesting: u64,
     /// For a recursive schema, the most subschemas on a path that stays on one value.
     pub in_place: Option<u64>,
+    /// The regular expressions in it.
+    pub patterns: usize,
 }
 
 /// A subschema, and the places of those that it applies.
@@ -30,6 +31,7 @@ pub struct Cost {
 struct Part {
     /// What it costs by itself.
     weight: u64,
+    patterns: usize,
     /// How often it goes over the others.
     passes: u64,
     /// Those that apply to the same value.
@@ -40,10 +42,11 @@ struct Part {
 
 pub fn measure(schema: &Value) -> Result<Cost, String> {
     let (parts, _) = parts(schema)?;
+    let patterns = parts.iter().map(|part| part.patterns).sum();
     let mut whole = Walk::new(&parts, true);
     let (width, nesting) = whole.visit(0, 0)?;
     if !whole.met_cycle {
-        return Ok(Cost { width, nesting, in_place: None });
+        return Ok(Cost { width, nesting, in_place: None, patterns });
     }
     if parts.len() > MOST_RECURSIVE_PARTS {
         return Err(format!("it is recursive, and has more than {MOST_RECURSIVE_PARTS} subschemas"));
@@ -57,7 +60,7 @@ pub fn measure(schema: &Value) -> Result<Cost, String> {
         return Err(format!("it applies a chain of more than {MOST_IN_PLACE} subschemas to one value"));
     }
     // The validator remembers what each reference gave for each value, so no subschema is applied to one twice.
-    Ok(Cost { width: width.max(parts.len() as u64), nesting: parts.len() as u64, in_place: Some(longest) })
+    Ok(Cost { width: width.max(parts.len() as u64), nesting: parts.len() as u64, in_place: Some(longest), patterns })
 }
 
 /// The address of every subschema that can be applied.
@@ -67,7 +70,7 @@ pub fn subschemas(schema: &Value) -> Places {
 
 fn parts(root: &Value) -> Result<(Vec<Part>, Places), String> {
     let (mut found, mut places) = (vec![root], BTreeMap::from([(std::ptr::from_ref(root), 0)]));
-    let (mut parts, mut patterns) = (Vec::new(), 0);
+    let mut parts = Vec::new();
     while let Some(&schema) = found.get(parts.len()) {
         let mut part = Part { weight: 1, passes: 1, ..Part::default() };
         for (keyword, value) in schema.as_object().into_iter().flatten() {
@@ -99,7 +102,7 @@ fn parts(root: &Value) -> Result<(Vec<Part>, Places), String> {
                 ) => vec![value],
                 _ => Vec::new(),
             };
-            patterns +=
+            part.patterns +=
                 usize::from(keyword == "pattern") + if keyword == "patternProperties" { applied.len() } else { 0 };
             part.weight += value.as_array().map_or(0, |list| list.len() as u64 / 16);
             // These go over their neighbours again, to learn what those have looked at.
@@ -119,11 +122,7 @@ fn parts(root: &Value) -> Result<(Vec<Part>, Places), String> {
         }
         parts.push(part);
     }
-    if patterns > MOST_PATTERNS {
-        Err(format!("it has more than {MOST_PATTERNS} patterns"))
-    } else {
-        Ok((parts, places))
-    }
+    Ok((parts, places))
 }
 
 fn follow<'a>(root: &'a Value, reference: &str) -> Result<&'a Value, String> {
@@ -198,9 +197,9 @@ mod tests {
         for n in 0..1_000 {
             schema["properties"][n.to_string()] = json!({ "type": "string" });
         }
-        assert_eq!(measure(&schema), Ok(Cost { width: 1_003, nesting: 1_003, in_place: Some(2) }));
+        assert_eq!(measure(&schema), Ok(Cost { width: 1_003, nesting: 1_003, in_place: Some(2), patterns: 0 }));
         schema["properties"]["children"] = true.into();
-        assert_eq!(measure(&schema), Ok(Cost { width: 2, nesting: 2, in_place: None }));
+        assert_eq!(measure(&schema), Ok(Cost { width: 2, nesting: 2, in_place: None, patterns: 0 }));
     }
 
     #[test]

@@ -15,6 +15,8 @@ use crate::text::excerpt;
 
 /// The most subschema visits that one check may cost: about a second.
 const MOST_WORK: u64 = 200_000_000;
+/// In all the schemas of one component. Each may compile to a megabyte.
+const MOST_PATTERNS: usize = 100;
 /// Several times what the validator takes, even unoptimised. Only the part that is used costs memory.
 const STACK_PER_LEVEL: usize = 32 << 10;
 
@@ -29,8 +31,13 @@ pub(crate) struct Schema {
 }
 
 impl Schema {
-    pub fn new(source: Value) -> Result<Self, String> {
+    /// `patterns` counts those in the schemas of the same author.
+    pub fn new(source: Value, patterns: &mut usize) -> Result<Self, String> {
         let cost = cost::measure(&source)?;
+        *patterns += cost.patterns;
+        if cost.patterns > 0 && *patterns > MOST_PATTERNS {
+            return Err(format!("with it there are more than {MOST_PATTERNS} patterns"));
+        }
         Ok(Self { validator: compile(&source, cost.nesting)?, source, cost, explainer: OnceLock::new() })
     }
 

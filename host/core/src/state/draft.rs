@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Change, Editor, Path, lookup};
-use crate::Json;
+use crate::{Commit, Json};
 
 /// What a call found at a path. As a guard, it lets a commit through only if the path still holds that.
 ///
@@ -33,6 +33,9 @@ pub(crate) struct Draft {
     index: BTreeMap<Path, Vec<usize>>,
     reads: BTreeMap<Path, Vec<Read>>,
     guards: Vec<Observed>,
+    /// What was read before a wait, and has been neither changed by this call nor read again.
+    earlier: BTreeMap<Path, Vec<Read>>,
+    stale: Vec<Observed>,
 }
 
 impl Draft {
@@ -43,6 +46,7 @@ impl Draft {
     }
 
     pub fn note_read(&mut self, path: &[String], json: Option<Json>) {
+        take_below(&mut self.earlier, path).for_each(drop);
         let reads = self.reads.entry(path.into()).or_default();
         if reads.last().is_none_or(|last| last.json != json) {
             reads.push(Read { json, parsed: OnceCell::new() });
@@ -70,7 +74,10 @@ impl Draft {
     pub fn push(&mut self, path: Path, change: Change) {
         if change.overwrites() {
             if !self.covers(&path) {
-                self.guard(&path);
+                if (0..=path.len()).all(|n| !self.reads.contains_key(&path[..n])) {
+                    guard(&mut self.earlier, &path, &mut self.stale);
+                }
+                guard(&mut self.reads, &path, &mut self.guards);
             }
             for at in take_below(&mut self.index, &path).flat_map(|(_, places)| places) {
                 self.changes[at] = None;
@@ -80,22 +87,30 @@ impl Draft {
         self.changes.push(Some((path, change)));
     }
 
-    /// Guards whatever part of `path` this call has read.
-    fn guard(&mut self, path: &[String]) {
-        for n in 0..path.len() {
-            for read in self.reads.get(&path[..n]).into_iter().flatten() {
-                let whole = read.parsed.get_or_init(|| read.json.as_ref()?.parse().ok());
-                let value = whole.as_ref().and_then(|whole| lookup(whole, &path[n..])).map(Json::from);
-                self.guards.push(Observed { path: path.into(), value });
-            }
+    /// The changes and their guards, with no events yet. The draft is then that of the stretch after a wait.
+    pub fn commit(&mut self) -> Commit {
+        let Self { changes, index, reads, guards, mut earlier, stale } = std::mem::take(self);
+        earlier.extend(reads.into_iter().map(|(path, mut reads)| (path, reads.split_off(reads.len() - 1))));
+        for path in index.keys() {
+            take_below(&mut earlier, path).for_each(drop);
+            (0..path.len()).for_each(|n| drop(earlier.remove(&path[..n])));
         }
-        for (path, reads) in take_below(&mut self.reads, path) {
-            self.guards.extend(reads.into_iter().map(|read| Observed { path: path.clone(), value: read.json }));
+        self.earlier = earlier;
+        Commit { changes: changes.into_iter().flatten().collect(), guards, stale, sent: Vec::new() }
+    }
+}
+
+/// Guards whatever part of `path` is among `reads`.
+fn guard(reads: &mut BTreeMap<Path, Vec<Read>>, path: &[String], guards: &mut Vec<Observed>) {
+    for n in 0..path.len() {
+        for read in reads.get(&path[..n]).into_iter().flatten() {
+            let whole = read.parsed.get_or_init(|| read.json.as_ref()?.parse().ok());
+            let value = whole.as_ref().and_then(|whole| lookup(whole, &path[n..])).map(Json::from);
+            guards.push(Observed { path: path.into(), value });
         }
     }
-
-    pub fn finish(self) -> (Vec<(Path, Change)>, Vec<Observed>) {
-        (self.changes.into_iter().flatten().collect(), self.guards)
+    for (path, reads) in take_below(reads, path) {
+        guards.extend(reads.into_iter().map(|read| Observed { path: path.clone(), value: read.json }));
     }
 }
 
@@ -147,6 +162,6 @@ mod tests {
         draft.push(path("c"), Change::Add(json!(1).into()));
         let guards =
             [Observed { path: path("a.x"), value: Some(json!(1).into()) }, Observed { path: path("b.x"), value: None }];
-        assert_eq!(draft.finish().1, guards);
+        assert_eq!(draft.commit().guards, guards);
     }
 }

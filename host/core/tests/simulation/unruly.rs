@@ -158,7 +158,11 @@ fn nothing_that_a_guest_does_breaks_the_machine() {
             }
             assert!(machine.memory() < 1 << 30 && held_by(&machine) < 1 << 30);
             assert!(machine.progress(&graph).batches.iter().all(|batch| batch.done < batch.size));
-            assert!(!machine.needs_answer(&graph) || !machine.requests(&graph).is_empty());
+            assert!(
+                !machine.is_idle(&graph, stepwell_core::Timestamp(u64::MAX))
+                    || machine.next_timer().is_some()
+                    || !machine.requests(&graph).is_empty()
+            );
         }
         through_json(&machine);
     });

@@ -184,6 +184,7 @@ impl Driver {
         }
         if !is_running {
             inner.live.shrink_to_fit();
+            inner.machine.shrink();
         }
         if inner.machine.ending().is_some() {
             inner.machine.discard_work();

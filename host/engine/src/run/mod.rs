@@ -83,7 +83,7 @@ impl Run {
     /// Waits until it has ended, or has nothing to do but wait for answers.
     pub async fn idle(&self) -> Result<Report, Error> {
         let idle = |inner: &driver::Inner| {
-            let is_idle = inner.machine.ending().is_some() || inner.machine.needs_answer(self.driver.graph());
+            let is_idle = inner.machine.ending().is_some() || inner.machine.is_idle(self.driver.graph(), crate::Timestamp(u64::MAX));
             is_idle.then(|| self.driver.report(inner))
         };
         Ok(self.driver.until(idle).await)

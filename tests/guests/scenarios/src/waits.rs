@@ -20,7 +20,7 @@ workflows! {
     "never_signalled" => [never_signal, await_signal],
     "retry_after_wait" => [fail_after_wait],
     "read_then_wait" => [read_then_wait],
-    "question_then_work" => [ask, work_after_answer],
+    "set_after_wait" => [split, set_after_wait, join],
 }
 
 #[event]
@@ -102,10 +102,14 @@ fn take_answer(answer: HumanResponseEvent) -> StopEvent {
     StopEvent::new(answer.response)
 }
 
-#[step]
-fn work_after_answer(ctx: &mut Context, answer: HumanResponseEvent) -> Result<StopEvent> {
-    gate(ctx, &answer.response)?;
-    Ok(take_answer(answer))
+#[step(sends(Question), awaits(Reply))]
+fn set_after_wait(ctx: &mut Context, item: Item) -> Result<Done> {
+    let mut count: u64 = ctx.get("count")?.unwrap_or(0);
+    if ctx.wait::<Reply>(keyed(item.n))?.text == "read again" {
+        count = ctx.get("count")?.unwrap_or(0);
+    }
+    ctx.set("count", count + 1)?;
+    Ok(Done { n: item.n })
 }
 
 #[step]
