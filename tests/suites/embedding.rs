@@ -174,7 +174,7 @@ async fn progress_shows_workers_queues_and_batches() {
     let run = workflow.start(json!({ "n": 10 })).await.unwrap();
     probe.open(0);
     probe.until(|seen| seen.blocked.contains(&"4".into())).await;
-    let progress = run.progress();
+    let progress = run.progress().await.unwrap();
     assert_eq!((progress.steps[1].working, progress.steps[1].queued), (4, 5));
     assert_eq!((&*progress.batches[0].step, progress.batches[0].done, progress.batches[0].size), ("split", 1, 10));
 }

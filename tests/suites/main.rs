@@ -9,5 +9,14 @@ mod manifest;
 mod sandbox;
 
 mod in_memory {
-    stepwell_tests::conformance_suite!(stepwell_tests::conformance::InMemory);
+    use stepwell_tests::conformance::{Embedded, InMemory};
+
+    stepwell_tests::conformance_suite!(Embedded<InMemory>);
+}
+
+mod on_sqlite {
+    use stepwell::store::Sqlite;
+    use stepwell_tests::conformance::Embedded;
+
+    stepwell_tests::conformance_suite!(Embedded<Sqlite>);
 }

@@ -1,9 +1,10 @@
 //! The command line.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use stepwell::{Limit, LimitError};
+use stepwell::{Limit, LimitError, Status};
 
 /// Runs event-driven workflows whose steps are sandboxed WebAssembly components.
 ///
@@ -16,6 +17,9 @@ pub struct Cli {
     /// Print a machine-readable report to stdout
     #[arg(long, global = true)]
     pub json: bool,
+    /// The file that runs are kept in; by default stepwell/runs.db in your data folder
+    #[arg(long, global = true, env = "STEPWELL_STORE", value_name = "PATH")]
+    pub store: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -32,6 +36,41 @@ pub enum Command {
     /// Build each component that has a `build` folder. This runs that project's build scripts, unsandboxed
     #[command(after_help = "Example:\n  stepwell build steps/terraform-check")]
     Build(BuildArgs),
+    /// List stored runs, newest first
+    #[command(after_help = "Example:\n  stepwell runs --status waiting")]
+    Runs(RunsArgs),
+    /// Show a stored run: its status, result, open requests and state
+    #[command(after_help = "Example:\n  stepwell show nightly --at 12")]
+    Show(ShowArgs),
+    /// List each call of a stored run, with what it took, gave, changed and used
+    #[command(after_help = "Example:\n  stepwell history nightly")]
+    History(StoredArgs),
+    /// Answer a run, and go on until it ends or waits
+    #[command(
+        after_help = "Example:\n  stepwell send nightly HumanResponseEvent '{\"response\": \"yes\"}' --request q1"
+    )]
+    Send(SendArgs),
+    /// Go on with a run that was interrupted, failed or was cancelled, or whose timer is due
+    #[command(after_help = "Example:\n  stepwell resume nightly --limit fuel=2e10")]
+    Resume(GoOnArgs),
+    /// End a run, wherever it is
+    #[command(after_help = "Example:\n  stepwell cancel nightly")]
+    Cancel(StoredArgs),
+    /// Go on from an earlier point of a run, as a new run
+    #[command(after_help = "Example:\n  stepwell fork nightly --at 12 --set retries=0 --latest")]
+    Fork(ForkArgs),
+    /// Run each call again on its record, with no outside contact, and report the first difference
+    #[command(after_help = "Example:\n  stepwell replay nightly --latest")]
+    Replay(ReplayArgs),
+    /// Remove stored runs that have ended
+    #[command(after_help = "Example:\n  stepwell prune --older-than 7d")]
+    Prune(PruneArgs),
+    /// Print a run as one JSON document, with its code
+    #[command(after_help = "Example:\n  stepwell export nightly > nightly.json")]
+    Export(StoredArgs),
+    /// Store a run that was exported
+    #[command(after_help = "Example:\n  stepwell import steps/approval nightly.json")]
+    Import(ImportArgs),
 }
 
 #[derive(Args)]
@@ -59,9 +98,15 @@ pub struct RunArgs {
     /// Set one field of the start event, over --input. A.B sets a field of a field
     #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
     pub set: Vec<(String, String)>,
-    /// The run's id; a new one by default
+    /// The run's id; a new one by default. An id that exists never makes a second run
     #[arg(long)]
     pub id: Option<String>,
+    /// Start with the state of a stored run
+    #[arg(long, value_name = "RUN")]
+    pub state_from: Option<String>,
+    /// Keep the run in memory only
+    #[arg(long)]
+    pub ephemeral: bool,
     /// Trace each call, and end with the usage of each step
     #[arg(short, long)]
     pub verbose: bool,
@@ -90,6 +135,114 @@ pub struct BuildArgs {
     /// A folder with a stepwell.toml, or a manifest
     #[arg(default_value = ".")]
     pub workflow: PathBuf,
+}
+
+#[derive(Args)]
+pub struct RunsArgs {
+    /// Only runs of the workflow with this name
+    #[arg(long, value_name = "NAME")]
+    pub workflow: Option<String>,
+    /// Only runs that are running, waiting, completed, failed or cancelled
+    #[arg(long, value_parser = status)]
+    pub status: Option<Status>,
+    /// How many to list
+    #[arg(long, default_value_t = 50, value_name = "N")]
+    pub last: u32,
+    /// Only runs older than this one
+    #[arg(long, value_name = "RUN")]
+    pub before: Option<String>,
+}
+
+#[derive(Args)]
+pub struct StoredArgs {
+    /// The run's id
+    pub run: String,
+    /// Set a limit. Those that the run was started with are not kept
+    #[arg(long, value_name = "NAME=VALUE", value_parser = limit)]
+    pub limit: Vec<(Limit, u64)>,
+}
+
+#[derive(Args)]
+pub struct ShowArgs {
+    #[command(flatten)]
+    pub stored: StoredArgs,
+    /// Show it as it stood at this point of its history
+    #[arg(long, value_name = "N")]
+    pub at: Option<u64>,
+}
+
+#[derive(Args)]
+pub struct GoOnArgs {
+    #[command(flatten)]
+    pub stored: StoredArgs,
+    /// Trace each call, and end with the usage of each step
+    #[arg(short, long)]
+    pub verbose: bool,
+}
+
+#[derive(Args)]
+pub struct SendArgs {
+    #[command(flatten)]
+    pub go_on: GoOnArgs,
+    /// The answer's kind, which must have the role `response`
+    pub kind: String,
+    /// Its fields: a JSON object, @FILE, or - for standard input
+    #[arg(value_name = "JSON")]
+    pub payload: String,
+    /// The request that it answers
+    #[arg(long, value_name = "ID")]
+    pub request: Option<String>,
+}
+
+#[derive(Args)]
+pub struct ForkArgs {
+    #[command(flatten)]
+    pub go_on: GoOnArgs,
+    /// The point of its history to go on from
+    #[arg(long, value_name = "N")]
+    pub at: u64,
+    /// The new run's id
+    #[arg(long)]
+    pub id: Option<String>,
+    /// Replace the state: a JSON object, @FILE, or - for standard input
+    #[arg(long, value_name = "JSON|@FILE|-")]
+    pub state: Option<String>,
+    /// Change one key of the state. A.B sets a field of a field
+    #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
+    pub set: Vec<(String, String)>,
+    /// Go on with today's code and settings, not those that the run began with
+    #[arg(long)]
+    pub latest: bool,
+}
+
+#[derive(Args)]
+pub struct ReplayArgs {
+    #[command(flatten)]
+    pub stored: StoredArgs,
+    /// Use today's code and settings, as a regression test
+    #[arg(long)]
+    pub latest: bool,
+}
+
+#[derive(Args)]
+pub struct PruneArgs {
+    /// The runs to remove; by default, all that are old enough
+    pub runs: Vec<String>,
+    /// How long ago a run must have ended
+    #[arg(long, default_value = "30d", value_name = "TIME", value_parser = humantime::parse_duration, conflicts_with = "runs")]
+    pub older_than: Duration,
+}
+
+#[derive(Args)]
+pub struct ImportArgs {
+    #[command(flatten)]
+    pub workflow: WorkflowArgs,
+    /// What `stepwell export` printed
+    pub file: PathBuf,
+}
+
+fn status(text: &str) -> Result<Status, serde_json::Error> {
+    serde_json::from_value(text.into())
 }
 
 fn pair(text: &str) -> Result<(String, String), String> {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use serde_json::{Map, Value};
 use stepwell::Json;
 
-/// The start event's fields, from `--input` and `--set`. `most` is the limit on their size.
+/// An object, from an argument such as `--input` and from `--set`. `most` is the limit on their size.
 pub fn input(input: Option<&str>, sets: &[(String, String)], schema: Option<&Value>, most: u64) -> Result<Json> {
     // One byte past the limit is enough to refuse it.
     let read = |source: &mut dyn Read| std::io::read_to_string(source.take(most + 1));

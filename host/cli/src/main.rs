@@ -2,6 +2,7 @@
 
 mod args;
 mod commands;
+mod context;
 mod draw;
 mod fields;
 mod terminal;
@@ -13,6 +14,7 @@ use serde_json::json;
 use stepwell::CompilerProcess;
 
 use crate::args::{Cli, Command};
+use crate::context::Context;
 use crate::terminal::{Format, print_json, say};
 
 #[global_allocator]
@@ -22,7 +24,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[derive(Clone, Copy)]
 enum Exit {
     Success = 0,
-    /// The run failed or was cancelled.
+    /// The run failed or was cancelled, or a replay found a difference.
     Failed = 1,
     /// The usage, the input or the workflow is at fault.
     Refused = 2,
@@ -31,9 +33,9 @@ enum Exit {
 
 fn main() -> ExitCode {
     let compiler = CompilerProcess::enter();
-    let Cli { command, json } = Cli::parse();
+    let Cli { command, json, store } = Cli::parse();
     let format = if json { Format::Json } else { Format::Text };
-    let exit = execute(command, compiler, format).unwrap_or_else(|error| {
+    let exit = execute(command, &Context { compiler, format, store }).unwrap_or_else(|error| {
         if format == Format::Json {
             let faults =
                 if let Some(stepwell::Error::Faults(faults)) = error.downcast_ref() { &faults[..] } else { &[] };
@@ -45,14 +47,25 @@ fn main() -> ExitCode {
     ExitCode::from(exit as u8)
 }
 
-fn execute(command: Command, compiler: CompilerProcess, format: Format) -> anyhow::Result<Exit> {
+fn execute(command: Command, context: &Context) -> anyhow::Result<Exit> {
     let runtime = tokio::runtime::Runtime::new()?;
     let exit = runtime.block_on(async {
         match command {
-            Command::Run(args) => commands::run(args, compiler, format).await,
-            Command::Check(args) => commands::check(args, compiler, format).await,
-            Command::Graph(args) => commands::graph(args, compiler, format).await,
-            Command::Build(args) => commands::build(&args, format),
+            Command::Run(args) => commands::run(args, context).await,
+            Command::Check(args) => commands::check(args, context).await,
+            Command::Graph(args) => commands::graph(args, context).await,
+            Command::Build(args) => commands::build(&args, context.format),
+            Command::Runs(args) => commands::runs(args, context).await,
+            Command::Show(args) => commands::show(args, context).await,
+            Command::History(args) => commands::history(args, context).await,
+            Command::Send(args) => commands::send(args, context).await,
+            Command::Resume(args) => commands::resume(args, context).await,
+            Command::Cancel(args) => commands::cancel(args, context).await,
+            Command::Fork(args) => commands::fork(args, context).await,
+            Command::Replay(args) => commands::replay(args, context).await,
+            Command::Prune(args) => commands::prune(args, context).await,
+            Command::Export(args) => commands::export(args, context).await,
+            Command::Import(args) => commands::import(args, context).await,
         }
     });
     // A question may still be waiting for its line.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::graph::StepId;
 use crate::state::Observed;
-use crate::{Budget, Change, Event, Failure, Json, Name, Path, Segment, State, StepError, Ticket};
+use crate::{Budget, Change, Event, Failure, Graph, Json, Name, Path, Segment, State, StepError, Ticket};
 
 /// Milliseconds since the Unix epoch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -38,6 +38,32 @@ impl fmt::Display for RequestId {
 pub struct Record {
     pub at: Timestamp,
     pub what: Happening,
+}
+
+impl Record {
+    /// Whether `graph` has every kind and step that it names. A machine may be given only records that fit.
+    pub fn fits(&self, graph: &Graph) -> bool {
+        let has = |kind: &Name| graph.kinds.contains_key(kind);
+        let commits = |commit: &Commit| {
+            let takes = |step: StepId, kind| {
+                graph.steps.get(step.0 as usize).is_some_and(|step| step.trigger.kinds().contains(kind))
+            };
+            commit
+                .sent
+                .iter()
+                .all(|(event, target)| has(&event.kind) && target.is_none_or(|step| takes(step, &event.kind)))
+        };
+        match &self.what {
+            Happening::Started { event, .. } | Happening::Answered { event, .. } => has(&event.kind),
+            Happening::Executed { end: End::Done { commit, output }, .. } => {
+                commits(commit) && output.events().iter().all(|event| has(&event.kind))
+            }
+            Happening::Executed { end: End::Needs(need), .. } if let Need::Wait { commit, wait } = &**need => {
+                commits(commit) && wait.kinds.iter().chain(wait.prompt.iter().map(|prompt| &prompt.kind)).all(has)
+            }
+            _ => true,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -150,6 +176,16 @@ pub enum Output<E = Event> {
     Nothing,
     One(E),
     Batch(Vec<E>),
+}
+
+impl Output {
+    pub fn events(&self) -> &[Event] {
+        match self {
+            Self::Nothing => &[],
+            Self::One(event) => std::slice::from_ref(event),
+            Self::Batch(events) => events,
+        }
+    }
 }
 
 /// What a call, a step or a run has used.

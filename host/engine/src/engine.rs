@@ -9,9 +9,13 @@ use etcetera::BaseStrategy;
 use stepwell_sandbox::{Options, Sandbox};
 use tokio::sync::Semaphore;
 
+use crate::journal::Keeper;
 use crate::memory::{RunMemory, default_host_memory};
 use crate::resource::Resources;
-use crate::{CompilerProcess, Component, Error, Limit, Limits, Manifest, Outline, Resource, Source, Workflow};
+use crate::store::{Query, RunInfo, Store};
+use crate::{
+    CompilerProcess, Component, Error, Limit, Limits, Manifest, Name, Open, Outline, Resource, Source, Workflow,
+};
 
 /// Loads workflows, and runs their calls in one pool of instances. Make one, and clone it freely.
 #[derive(Clone)]
@@ -23,6 +27,7 @@ pub(crate) struct Shared {
     pub resources: Resources,
     pub run_slots: Option<Arc<Semaphore>>,
     pub run_memory: RunMemory,
+    pub keeper: Option<Arc<Keeper>>,
     /// What no mount may show.
     pub private: Vec<PathBuf>,
 }
@@ -35,6 +40,8 @@ pub struct EngineBuilder {
     max_runs: Option<NonZeroUsize>,
     cache: Option<PathBuf>,
     compiler: Option<CompilerProcess>,
+    store: Option<Box<dyn Store>>,
+    hidden: Vec<PathBuf>,
 }
 
 impl Engine {
@@ -53,6 +60,8 @@ impl Engine {
             max_runs: None,
             cache,
             compiler: None,
+            store: None,
+            hidden: Vec::new(),
         }
     }
 
@@ -67,6 +76,32 @@ impl Engine {
         crate::workflow::inspect(self, Manifest::from(component)).await
     }
 
+    /// A stored run, on the code that it began with and under what its manifest file says today. For a workflow that was
+    /// made in code, use [`Workflow::open`]. A run whose manifest is gone can be read, but not acted on.
+    pub fn open(&self, id: &str) -> Open {
+        Open::new(self, None, id, None)
+    }
+
+    /// Stored runs, newest first.
+    pub async fn runs(&self, query: Query) -> Result<Vec<RunInfo>, Error> {
+        self.keeper()?.ask(move |store| store.runs(&query)).await
+    }
+
+    /// Removes those of these stored runs that have ended, and the code and payloads that only they need. Gives their ids.
+    pub async fn prune(&self, ids: impl IntoIterator<Item = impl Into<Name>>) -> Result<Vec<Name>, Error> {
+        let (keeper, ids) = (self.keeper()?, ids.into_iter().map(Into::into).collect::<Vec<_>>());
+        let removed = keeper.ask(move |store| store.delete(&ids)).await?;
+        removed.iter().filter_map(|id| keeper.find(id)).for_each(|run| keeper.forget(&run.id, &*run));
+        Ok(removed)
+    }
+
+    pub(crate) fn keeper(&self) -> Result<&Arc<Keeper>, Error> {
+        self.0
+            .keeper
+            .as_ref()
+            .ok_or_else(|| Error::Unavailable("this needs a store. Give the engine one with `store`".into()))
+    }
+
     /// How many instances exist now.
     pub fn instances(&self) -> usize {
         self.0.sandbox.instances()
@@ -78,6 +113,11 @@ impl EngineBuilder {
     pub fn resource(mut self, name: &str, resource: impl Resource) -> Self {
         self.resources.insert(name, resource);
         self
+    }
+
+    /// Makes runs durable, as in `.store(Sqlite::open("runs.db")?)`. Defaults to keeping them in memory only.
+    pub fn store(self, store: impl Store) -> Self {
+        Self { store: Some(Box::new(store)), ..self }
     }
 
     /// Sets a limit, in bytes, milliseconds or a count. A manifest or a run may override one that is not the host's.
@@ -98,6 +138,12 @@ impl EngineBuilder {
         Self { cache: Some(folder.into()), ..self }
     }
 
+    /// Keeps a file or a folder out of every mount, as the cache and the store are.
+    pub fn hide(mut self, path: impl Into<PathBuf>) -> Self {
+        self.hidden.push(path.into());
+        self
+    }
+
     /// Keeps no compiled code on disk.
     pub fn no_cache(self) -> Self {
         Self { cache: None, ..self }
@@ -110,7 +156,7 @@ impl EngineBuilder {
 
     /// Reserves the pool of instances. This needs no runtime.
     pub fn build(self) -> Result<Engine, Error> {
-        let Self { limits, resources, max_runs, cache, compiler } = self;
+        let Self { limits, resources, max_runs, cache, compiler, store, hidden } = self;
         let memory = limits.explicit(Limit::HostMemory).unwrap_or_else(default_host_memory);
         let options = Options {
             memory: memory - memory / 4,
@@ -125,7 +171,8 @@ impl EngineBuilder {
             resources,
             run_slots: max_runs.map(|runs| Arc::new(Semaphore::new(runs.get().min(Semaphore::MAX_PERMITS)))),
             run_memory: RunMemory::new(memory / 4),
-            private: cache.into_iter().collect(),
+            private: hidden.into_iter().chain(cache).chain(store.iter().flat_map(|store| store.files())).collect(),
+            keeper: store.map(Keeper::start).transpose().map_err(|error| Error::Host(error.to_string()))?,
         })))
     }
 }

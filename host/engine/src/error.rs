@@ -41,6 +41,15 @@ pub enum Error {
     /// A result was asked of a run that has none, or none of that type.
     #[error("{0}")]
     NoResult(String),
+    /// The store has no run with this id.
+    #[error("the store has no run `{0}`")]
+    UnknownRun(String),
+    /// A stored run cannot be acted on now, and was left as it is.
+    #[error("{0}")]
+    Unavailable(String),
+    /// The store cannot be read or written. Nothing was acknowledged that it does not hold.
+    #[error(transparent)]
+    Store(#[from] crate::store::StoreError),
     /// The host cannot do its part.
     #[error("{0}")]
     Host(String),

@@ -21,6 +21,8 @@
 //! # }
 //! ```
 //!
+//! Runs are kept in memory, unless the engine is given a [`store`].
+//!
 //! Calls run on the tokio runtime that started their run, which needs its timers enabled, and all cores only if it has
 //! several threads. A busy step yields to the runtime every few milliseconds.
 
@@ -28,17 +30,21 @@
 
 mod engine;
 mod error;
+mod journal;
 mod manifest;
 mod memory;
+mod past;
 mod resource;
 mod run;
+pub mod store;
 mod workflow;
 
 pub use engine::{Engine, EngineBuilder};
 pub use error::Error;
 pub use manifest::{Component, Manifest, Mount, Source};
+pub use past::{CallRecord, Difference, Fork, History, Moment, Replay, ResourceUse, StateChange};
 pub use resource::{Methods, Resource, ResourceCall};
-pub use run::{Answer, Events, Report, Run, Start};
+pub use run::{Answer, Events, Open, Report, Run, Start};
 pub use stepwell_core::graph::{Check, Fault, Retry, StateAccess, StepOptions, Trigger};
 pub use stepwell_core::{
     Allowed, BatchProgress, CallId, Cause, Ending, Entry, Event, Failure, Item, Json, Limit, LimitError, Limits, Name,

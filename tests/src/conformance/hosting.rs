@@ -2,11 +2,14 @@
 
 #![expect(async_fn_in_trait, reason = "tests await these in place, and never send the futures")]
 
+use std::marker::PhantomData;
 use std::num::NonZeroUsize;
+use std::path::Path;
 
 use futures_util::StreamExt;
 use serde_json::Value;
-use stepwell::{Answer, Engine, EngineBuilder, Entry, Error, Manifest, Report, Run, Workflow};
+use stepwell::store::Sqlite;
+use stepwell::{Answer, Engine, EngineBuilder, Entry, Error, Manifest, Methods, Report, Run, Workflow};
 
 use crate::Probe;
 
@@ -38,24 +41,53 @@ pub trait HostedRun {
     async fn stream(&self) -> Vec<Entry>;
 }
 
-/// The embedded engine, with no store.
-pub struct InMemory(Engine, Workflow);
+/// Where the embedded engine keeps its runs.
+pub trait Keeping {
+    /// Gives `engine` its store, if it is to have one. `folder` is new, and lasts as long as the test.
+    fn keep(engine: EngineBuilder, folder: &Path) -> EngineBuilder;
+}
 
-impl Hosting for InMemory {
+pub struct InMemory;
+
+impl Keeping for InMemory {
+    fn keep(engine: EngineBuilder, _: &Path) -> EngineBuilder {
+        engine
+    }
+}
+
+impl Keeping for Sqlite {
+    fn keep(engine: EngineBuilder, folder: &Path) -> EngineBuilder {
+        engine.store(Self::open(folder).unwrap())
+    }
+}
+
+/// The engine in the test's own process.
+pub struct Embedded<K> {
+    engine: Engine,
+    workflow: Workflow,
+    keeping: PhantomData<K>,
+}
+
+impl<K: Keeping> Hosting for Embedded<K> {
     type Run = Run;
 
     async fn load(setup: Setup) -> Result<Self, Error> {
         let engine = setup.max_runs.into_iter().fold(crate::engine(), EngineBuilder::max_runs);
-        let engine = engine.resource("probe", setup.probe).build()?;
-        Ok(Self(engine.clone(), engine.load(setup.manifest).await?))
+        let folder = tempfile::tempdir().unwrap();
+        let engine = K::keep(engine, folder.path()).resource("probe", setup.probe);
+        // A run may outlive this, so the engine holds the folder.
+        let holder =
+            Methods::new().on("folder", move |()| std::future::ready(Ok::<_, String>(folder.path().to_owned())));
+        let engine = engine.resource("folder", holder).build()?;
+        Ok(Self { workflow: engine.load(setup.manifest).await?, engine, keeping: PhantomData })
     }
 
     async fn start(&self, input: Value, state: Value) -> Result<Run, Error> {
-        self.1.start(input).state(state).await
+        self.workflow.start(input).state(state).await
     }
 
     async fn quiet(&self) {
-        while self.0.instances() > 0 {
+        while self.engine.instances() > 0 {
             tokio::task::yield_now().await;
         }
     }
@@ -79,7 +111,7 @@ impl HostedRun for Run {
     }
 
     async fn state(&self) -> Value {
-        Run::state(self)
+        Run::state(self).await.unwrap()
     }
 
     async fn stream(&self) -> Vec<Entry> {

@@ -17,7 +17,7 @@ use std::num::NonZeroUsize;
 use serde_json::{Value, json};
 use stepwell::{Answer, Cause, Component, Entry, Error, Failure, Item, Manifest, Report, Request, StepOptions};
 
-pub use hosting::{HostedRun, Hosting, InMemory, Setup};
+pub use hosting::{Embedded, HostedRun, Hosting, InMemory, Keeping, Setup};
 
 use crate::probe::PATIENCE;
 use crate::{Probe, guest};

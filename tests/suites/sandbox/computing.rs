@@ -64,11 +64,11 @@ async fn host_calls_in_a_straight_line_give_way() {
     let engine = engine().build().unwrap();
     let run = engine.load(guest.component()).await.unwrap().start(json!({})).await.unwrap();
     let mut seen = 0;
-    while run.status() == Status::Running {
+    while run.report().await.unwrap().status == Status::Running {
         seen += engine.instances();
         tokio::task::yield_now().await;
     }
-    assert_eq!(run.status(), Status::Completed);
+    assert_eq!(run.report().await.unwrap().status, Status::Completed);
     assert_ne!(seen, 0);
 }
 

@@ -121,7 +121,7 @@ async fn a_change_that_does_not_fit_at_commit_fails_only_its_call() {
     {
         let run = workflow.start(json!({ "do": act, "value": value })).state(json!({ "slot": slot })).await.unwrap();
         let failure = run.finish().await.unwrap().failure.unwrap();
-        assert_eq!((failure.cause, run.state()), (Cause::StepError, json!({ "slot": slot })));
+        assert_eq!((failure.cause, run.state().await.unwrap()), (Cause::StepError, json!({ "slot": slot })));
         messages.push(failure.message);
     }
     assert_snapshot!(messages.join("\n"), @r"

@@ -39,7 +39,7 @@ async fn refusal(engine: &Engine, source: impl Into<Source>) -> String {
 async fn run(workflow: &Workflow, input: Value, limits: &[(Limit, u64)]) -> (Report, Value) {
     let start = limits.iter().fold(workflow.start(input), |start, &(limit, value)| start.limit(limit, value));
     let run = start.await.unwrap();
-    (run.finish().await.unwrap(), run.state())
+    (run.finish().await.unwrap(), run.state().await.unwrap())
 }
 
 async fn passes(workflow: &Workflow, input: Value, limits: &[(Limit, u64)]) -> Value {

@@ -3,16 +3,17 @@
 use std::fmt::Write;
 
 use anyhow::Result;
-use stepwell::{CompilerProcess, Name, Outline, StateAccess, StepOutline, Trigger};
+use stepwell::{Name, Outline, StateAccess, StepOutline, Trigger};
 
 use crate::Exit;
 use crate::args::WorkflowArgs;
+use crate::context::{Context, Keep};
 use crate::terminal::{Format, print_json, print_text};
 
-pub async fn check(args: WorkflowArgs, compiler: CompilerProcess, format: Format) -> Result<Exit> {
-    let (workflow, _) = super::load::load(&args, compiler).await?;
+pub async fn check(args: WorkflowArgs, context: &Context) -> Result<Exit> {
+    let workflow = context.load(&args, Keep::Nothing).await?.workflow;
     workflow.check_resources()?;
-    match format {
+    match context.format {
         Format::Json => print_json(&workflow.outline())?,
         Format::Text => print_text(&describe(&workflow.outline())?)?,
     }

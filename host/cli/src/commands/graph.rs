@@ -1,17 +1,17 @@
 //! `stepwell graph`
 
 use anyhow::Result;
-use stepwell::CompilerProcess;
 
 use crate::Exit;
 use crate::args::{GraphArgs, GraphFormat};
+use crate::context::{Context, Keep};
 use crate::draw::{self, Drawing};
 use crate::terminal::{Format, print_json, print_text};
 
-pub async fn graph(args: GraphArgs, compiler: CompilerProcess, format: Format) -> Result<Exit> {
-    let outline = super::load::load(&args.workflow, compiler).await?.0.outline();
+pub async fn graph(args: GraphArgs, context: &Context) -> Result<Exit> {
+    let outline = context.load(&args.workflow, Keep::Nothing).await?.workflow.outline();
     let drawing = Drawing::of(&outline);
-    match (args.format, format) {
+    match (args.format, context.format) {
         (GraphFormat::Json, _) | (_, Format::Json) => print_json(&serde_json::json!({
             "name": outline.name, "nodes": drawing.nodes, "edges": drawing.edges,
         })),

@@ -1,23 +1,29 @@
 //! `stepwell run`
 
 use anyhow::Result;
-use stepwell::{CompilerProcess, Limit};
+use stepwell::Limit;
 
-use crate::args::RunArgs;
-use crate::terminal::{Format, Watcher};
+use crate::args::{RunArgs, StoredArgs};
+use crate::context::{Context, Keep, Loaded};
+use crate::terminal::Watcher;
 use crate::{Exit, fields};
 
-pub async fn run(args: RunArgs, compiler: CompilerProcess, format: Format) -> Result<Exit> {
-    let (workflow, limits) = super::load::load(&args.workflow, compiler).await?;
+pub async fn run(args: RunArgs, context: &Context) -> Result<Exit> {
+    let keep = if args.ephemeral { Keep::Nothing } else { Keep::Runs };
+    let Loaded { workflow, limits } = context.load(&args.workflow, keep).await?;
     let outline = workflow.outline();
     let schema = outline.kinds[&outline.start].schema.as_ref();
     let mut start =
         workflow.start(fields::input(args.input.as_deref(), &args.set, schema, limits.get(Limit::EventSize))?);
+    if let Some(run) = args.state_from {
+        let earlier = context.open(&StoredArgs { run, limit: args.workflow.limit })?.await?;
+        start = start.state(earlier.state().await?);
+    }
     if let Some(id) = &args.id {
         start = start.id(id);
     }
     if args.verbose {
         start = start.trace();
     }
-    Watcher::new(outline, format, args.verbose).follow(&start.await?).await
+    Watcher { context, keep, verbose: args.verbose, from: 0 }.follow(&start.await?).await
 }

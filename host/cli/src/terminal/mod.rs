@@ -11,6 +11,7 @@ use std::io::{ErrorKind, Write};
 use anyhow::{Context, Result};
 use serde::Serialize;
 
+pub use report::{cut, outcome, show};
 pub use watch::Watcher;
 
 /// Indenting can make a deeply nested text a hundred times longer.
@@ -52,12 +53,27 @@ pub fn print_json(value: &impl Serialize) -> Result<()> {
     let text = serde_json::to_string(value)?;
     let lay_out = if text.len() <= LONGEST_INDENTED { jsonxf::pretty_print } else { jsonxf::minimize };
     let text = lay_out(&text).map_err(anyhow::Error::msg)?;
+    print_compact(&text)
+}
+
+/// JSON text as it is, to stdout.
+pub fn print_compact(json: &str) -> Result<()> {
+    print(&escape_json(json))
+}
+
+fn escape_json(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for c in text.chars() {
         // Such a character can only be inside a string, where its escape means the same.
-        if is_unsafe(c) { safe += &format!("\\u{:04x}", c as u32) } else { safe.push(c) }
+        if c == '\r' {
+            safe.push(' ')
+        } else if is_unsafe(c) {
+            safe += &format!("\\u{:04x}", c as u32)
+        } else {
+            safe.push(c)
+        }
     }
-    print(&safe)
+    safe
 }
 
 fn print(text: &str) -> Result<()> {

@@ -4,43 +4,92 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use anyhow::Result;
-use stepwell::{Failure, Limit, Progress, Report, Status};
+use serde_json::{Map, Value};
+use stepwell::{Failure, Limit, Moment, Progress, Report, Request, Run, Status, Usage, Verdict};
 
 use super::ask::question;
 use super::{Format, print_json, say};
 use crate::Exit;
+use crate::context::{Context, Keep};
 
+const REQUESTS_SHOWN: usize = 20;
+const VALUE_BYTES: usize = 20_000;
 const INPUTS_SHOWN: usize = 3;
 const INPUT_BYTES: usize = 600;
 const LOG_LINES: usize = 20;
 const LOG_LINE_BYTES: usize = 400;
 
-pub fn conclude(report: &Report, format: Format) -> Result<Exit> {
-    match (format, &report.result) {
+pub fn conclude(run: &Run, report: &Report, context: &Context, keep: Keep) -> Result<Exit> {
+    match (context.format, &report.result) {
         (Format::Json, _) => print_json(report)?,
         (Format::Text, Some(result)) => print_json(result)?,
         (Format::Text, None) => {}
     }
-    Ok(match (report.status, &report.failure) {
-        (Status::Completed, _) => Exit::Success,
-        (_, Some(failure)) => {
-            say(explain(failure)?);
-            Exit::Failed
-        }
+    let resume = context.command(["resume", run.id()]);
+    match (report.status, &report.failure) {
+        (Status::Completed, _) => return Ok(Exit::Success),
+        (_, Some(failure)) => say(explain(failure)?),
         (Status::Waiting, _) => {
-            report
-                .requests
-                .iter()
-                .take(20)
-                .for_each(|request| say(format_args!("[{}] {}", request.id, question(request))));
-            say("the run is waiting for an answer. Run it on a terminal to give one");
-            Exit::Waiting
+            requests(run, report, context, keep).into_iter().for_each(say);
+            match (keep, report.requests.is_empty()) {
+                (Keep::Nothing, _) => say("the run is waiting for an answer, and is not stored. Run it on a terminal"),
+                (Keep::Runs, true) => say(format_args!("the run is waiting for a timer. When that is due: {resume}")),
+                (Keep::Runs, false) => {}
+            }
+            return Ok(Exit::Waiting);
         }
-        _ => {
-            say("the run was cancelled");
-            Exit::Failed
+        _ => say("the run was cancelled"),
+    }
+    if keep == Keep::Runs {
+        say(format_args!("to go on from there: {resume}"));
+    }
+    Ok(Exit::Failed)
+}
+
+/// Each open request, with the command that answers it.
+fn requests(run: &Run, report: &Report, context: &Context, keep: Keep) -> Vec<String> {
+    let outline = run.workflow().outline();
+    let describe = |request: &Request| {
+        let asked = format!("[{}] {}", request.id, question(request));
+        let Some(kind) = request.answers.first().filter(|_| keep == Keep::Runs) else { return asked };
+        let mut fields: Map<String, Value> =
+            request.matching.as_ref().and_then(|json| json.parse().ok()).unwrap_or_default();
+        let required = outline.kinds[kind].schema.as_ref().and_then(|schema| schema["required"].as_array());
+        for field in required.into_iter().flatten().filter_map(Value::as_str) {
+            fields.entry(field).or_insert("…".into());
         }
-    })
+        let send =
+            context.command(["send", run.id(), kind, &Value::from(fields).to_string(), "--request", &request.id]);
+        format!("{asked}\nto answer: {send}")
+    };
+    let more =
+        report.requests.len().checked_sub(REQUESTS_SHOWN + 1).map(|more| format!("and {} more requests", more + 1));
+    report.requests.iter().take(REQUESTS_SHOWN).map(describe).chain(more).collect()
+}
+
+/// What `stepwell show` prints of a run, after its heading.
+pub fn show(run: &Run, Moment { report, state, .. }: &Moment, context: &Context) -> Result<String> {
+    let Usage { calls, fuel, peak_memory, .. } = report.usage;
+    let mut parts = vec![format!("used {calls} calls, {fuel} fuel and at most {}", Limit::Memory.show(peak_memory))];
+    parts.extend(report.result.iter().map(|result| format!("result {}", cut(result.as_str(), VALUE_BYTES))));
+    parts.extend(report.failure.as_deref().map(explain).transpose()?);
+    parts.extend(requests(run, report, context, Keep::Runs));
+    parts.push(format!("state {}", cut(&format!("{state:#}"), VALUE_BYTES)));
+    Ok(parts.iter().map(|part| part.replace('\n', "\n  ")).collect::<Vec<_>>().join("\n"))
+}
+
+/// What came of a call, and what it used.
+pub fn outcome(verdict: Verdict, usage: Usage) -> String {
+    let verdict = match verdict {
+        Verdict::Committed => "done".into(),
+        Verdict::Waiting => "waits".into(),
+        Verdict::Conflicted => "met a conflict, and runs again".into(),
+        Verdict::Retrying(cause) => format!("failed ({cause}), and will be retried"),
+        Verdict::Failed(cause) => format!("failed ({cause})"),
+        _ => return "cancelled".into(),
+    };
+    let (time, memory) = (Duration::from_micros(usage.micros), Limit::Memory.show(usage.peak_memory));
+    format!("{verdict}: {time:.1?}, {} fuel, {memory}", usage.fuel)
 }
 
 fn explain(failure: &Failure) -> Result<String> {
@@ -75,7 +124,7 @@ fn explain(failure: &Failure) -> Result<String> {
     Ok(text)
 }
 
-fn cut(text: &str, bytes: usize) -> String {
+pub fn cut(text: &str, bytes: usize) -> String {
     let shown = &text[..text.floor_char_boundary(bytes)];
     format!("{shown}{}", if shown.len() < text.len() { "…" } else { "" })
 }

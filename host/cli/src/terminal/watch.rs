@@ -4,79 +4,94 @@ use std::io::IsTerminal;
 use std::time::Duration;
 
 use anyhow::Result;
-use stepwell::{Entry, Item, Limit, Outline, Report, Run, Trace, Verdict};
+use stepwell::{Entry, Events, Item, Report, Run, Trace};
 use tokio::time::{Instant, interval_at};
 
 use super::ask::{Asked, ask};
 use super::live::Live;
-use super::{Format, report};
+use super::report;
 use crate::Exit;
+use crate::context::{Context, Keep};
 
 /// A run that ends sooner than this shows no live display.
 const FRAME: Duration = Duration::from_millis(100);
 
-pub struct Watcher {
-    outline: Outline,
-    format: Format,
-    verbose: bool,
+pub struct Watcher<'a> {
+    pub context: &'a Context,
+    pub keep: Keep,
+    pub verbose: bool,
+    /// The first entry of the stream to show.
+    pub from: u64,
 }
 
-impl Watcher {
-    pub fn new(outline: Outline, format: Format, verbose: bool) -> Self {
-        Self { outline, format, verbose }
-    }
-
+impl Watcher<'_> {
     pub async fn follow(self, run: &Run) -> Result<Exit> {
-        let mut live = Live::new();
+        let (mut live, mut events) = (Live::new(), run.events_from(self.from));
         let report = tokio::select! {
-            report = self.until_parked(run, &mut live) => report?,
-            () = interrupted() => {
-                run.cancel().await?;
-                run.finish().await?
-            }
+            report = self.until_parked(run, &mut events, &mut live) => report,
+            () = interrupted() => async { run.cancel().await?; Ok(run.finish().await?) }.await,
         };
-        while let Some(entry) = run.events().try_next() {
+        live.clear();
+        let report = match (report, self.keep) {
+            (Err(error), Keep::Runs) => return Err(error.context(format!("run `{}` has stopped", run.id()))),
+            (report, _) => report?,
+        };
+        // Another process may have shown some of the stream, which is then only in the store.
+        let entries = if self.keep == Keep::Runs { run.info().await?.entries } else { 0 };
+        while let Some(entry) = if events.position() < entries { events.next().await } else { events.try_next() } {
             show(&live, &entry);
         }
-        live.clear();
         if self.verbose {
-            report::usage(&run.progress());
+            report::usage(&run.progress().await?);
         }
-        report::conclude(&report, self.format)
+        report::conclude(run, &report, self.context, self.keep)
     }
 
-    async fn until_parked(&self, run: &Run, live: &mut Live) -> Result<Report> {
+    async fn until_parked(&self, run: &Run, events: &mut Events<'_>, live: &mut Live) -> Result<Report> {
         let can_ask = std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
-        let (mut events, mut frames) = (run.events(), interval_at(Instant::now() + FRAME, FRAME));
+        let mut frames = interval_at(Instant::now() + FRAME, FRAME);
         frames.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+        // A run that is not stored would lose its timers if the command ended.
+        let idle = async || match run.idle().await {
+            Ok(report) if report.requests.is_empty() && self.keep == Keep::Nothing => run.finish().await,
+            report => report,
+        };
+        let mut parked = Box::pin(idle());
         loop {
             let has_question = tokio::select! {
                 biased;
                 _ = frames.tick(), if live.is_shown() => {
-                    live.draw(&run.progress());
+                    live.draw(&run.progress().await?);
                     true
                 }
                 Some(entry) = events.next() => {
                     show(live, &entry);
                     false
                 }
-                report = run.idle() => match report? {
+                report = &mut parked => match report? {
                     report if report.requests.is_empty() || !can_ask => return Ok(report),
-                    _ => true,
+                    _ => {
+                        parked = Box::pin(idle());
+                        true
+                    }
                 },
             };
-            if let Some(request) = (has_question && can_ask).then(|| run.requests().into_iter().next()).flatten() {
-                while let Some(entry) = events.try_next() {
-                    show(live, &entry);
-                }
-                live.clear();
-                tokio::select! {
-                    asked = ask(run, &self.outline, &request) => if let Asked::NobodyThere = asked? {
-                        return Ok(run.idle().await?);
-                    },
-                    report = run.finish() => return Ok(report?),
-                }
+            if !(has_question && can_ask) {
+                continue;
             }
+            let Some(request) = run.report().await?.requests.into_iter().next() else { continue };
+            while let Some(entry) = events.try_next() {
+                show(live, &entry);
+            }
+            live.clear();
+            let outline = run.workflow().outline();
+            tokio::select! {
+                asked = ask(run, &outline, &request) => if let Asked::NobodyThere = asked? {
+                    return Ok(run.idle().await?);
+                },
+                report = run.finish() => return Ok(report?),
+            }
+            parked = Box::pin(idle());
         }
     }
 }
@@ -105,16 +120,7 @@ fn show(live: &Live, entry: &Entry) {
         Item::Warning(warning) => live.say(format_args!("warning: {warning}")),
         Item::Began(call) => live.say(format_args!("> {}", name(call))),
         Item::Settled(call, verdict, usage) => {
-            let verdict = match verdict {
-                Verdict::Committed => "done".into(),
-                Verdict::Waiting => "waits".into(),
-                Verdict::Conflicted => "met a conflict, and runs again".into(),
-                Verdict::Retrying(cause) => format!("failed ({cause}), and will be retried"),
-                Verdict::Failed(cause) => format!("failed ({cause})"),
-                _ => return live.say(format_args!("< {} cancelled", name(call))),
-            };
-            let (time, memory) = (Duration::from_micros(usage.micros), Limit::Memory.show(usage.peak_memory));
-            live.say(format_args!("< {} {verdict}: {time:.1?}, {} fuel, {memory}", name(call), usage.fuel));
+            live.say(format_args!("< {} {}", name(call), report::outcome(*verdict, *usage)));
         }
         _ => {}
     }

@@ -51,7 +51,7 @@ impl Desk {
         let mut command = Command::new("sh");
         command.args(["-c", script]).current_dir(&self.0).env("STEPWELL_CACHE", scratch("cache"));
         command.env("PATH", format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap()));
-        command.env_remove("RUST_BACKTRACE");
+        command.env("STEPWELL_STORE", self.0.path().join("store/runs.db")).env_remove("RUST_BACKTRACE");
         command
     }
 

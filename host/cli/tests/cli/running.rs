@@ -52,7 +52,7 @@ fn a_step_that_spins_panics_or_eats_memory_fails_with_its_cause() {
 
 #[test]
 fn a_failure_says_all_that_it_takes_to_repair_the_step() {
-    let said = Desk::new().run("stepwell run unruly.wasm --set do=panic");
+    let said = Desk::new().run("stepwell run unruly.wasm --set do=panic --ephemeral");
     assert_eq!((said.code, &*said.out), (1, ""));
     let (report, used) = said.err.trim_end().rsplit_once('\n').unwrap();
     assert_snapshot!(report, @r#"

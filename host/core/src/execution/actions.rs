@@ -45,7 +45,7 @@ impl Execution {
                 return Err(self.differs(&difference).into());
             }
             None => {
-                self.learn(|| format!("called {}", name(call)))?;
+                self.learn_live(|| format!("called {}", name(call)))?;
                 return Err(Need::Resource { call: call.clone(), max_calls }.into());
             }
         };

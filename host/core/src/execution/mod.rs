@@ -84,6 +84,8 @@ pub struct Execution {
     /// About what its state changes will take once parsed.
     written: u64,
     last_reading: u64,
+    /// It is a replay, so it may read no state and call no resource that is not in the recording.
+    sealed: bool,
 }
 
 impl Execution {
@@ -101,7 +103,22 @@ impl Execution {
             output: 0,
             written: 0,
             last_reading: 0,
+            sealed: false,
         }
+    }
+
+    /// An execution that goes over a journalled one again, which added `learned` to its recording. All that it publishes
+    /// after its last wait is given to the caller, to compare.
+    pub fn replaying(
+        graph: Arc<Graph>,
+        overrides: Option<Arc<Limits>>,
+        mut work: Work,
+        learned: Option<Box<Segment>>,
+    ) -> Self {
+        let recording = Arc::make_mut(work.recording.get_or_insert_default());
+        recording.learn(*learned.unwrap_or_default());
+        recording.open.published.clear();
+        Self { sealed: true, ..Self::new(graph, overrides, work) }
     }
 
     pub fn work(&self) -> &Work {
@@ -168,7 +185,9 @@ impl Execution {
 
     /// Whether an earlier execution went past this point.
     pub fn is_retracing(&self) -> bool {
-        self.is_committed() || self.recorded().is_some_and(|segment| self.cursor.actions < segment.actions.len())
+        self.sealed
+            || self.is_committed()
+            || self.recorded().is_some_and(|segment| self.cursor.actions < segment.actions.len())
     }
 
     fn recording(&self) -> Option<&Recording> {
@@ -190,6 +209,15 @@ impl Execution {
             return Err(self.diverged(&format!("it {}, which it had not done", what())));
         }
         Ok(self.learned.get_or_insert_default())
+    }
+
+    /// As `learn`, for what only a live run can give.
+    fn learn_live(&mut self, what: impl FnOnce() -> String) -> Result<&mut Segment, Box<Failure>> {
+        if self.sealed {
+            Err(self.diverged(&format!("it {}, which it had not done", what())))
+        } else {
+            self.learn(what)
+        }
     }
 
     fn diverged(&self, difference: &str) -> Box<Failure> {

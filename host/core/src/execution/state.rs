@@ -48,7 +48,7 @@ impl Execution {
             }
             None => {
                 let read = Observed { path: path.clone(), value: committed(path) };
-                self.learn(|| format!("read {}", show(path)))?.reads.push(read.clone());
+                self.learn_live(|| format!("read {}", show(path)))?.reads.push(read.clone());
                 read
             }
         };

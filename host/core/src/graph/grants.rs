@@ -19,7 +19,7 @@ pub struct Grants {
 }
 
 /// What a component may do with the run's state.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum StateAccess {
     /// Nothing.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::requests::Asker;
@@ -13,7 +14,7 @@ use crate::{Event, Graph, Happening, Json, RequestId, Role};
 const REQUEST_FIELD: &str = "request_id";
 
 /// Why an event from outside was not let into a run.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[non_exhaustive]
 pub enum Refusal {
     /// The run has ended.

@@ -13,7 +13,7 @@ impl Machine {
     pub fn discard_work(&mut self) {
         self.calls = Default::default();
         self.lanes.iter_mut().flatten().for_each(|lane| (lane.queue, lane.active) = Default::default());
-        (self.active, self.weight, self.exclusive) = Default::default();
+        (self.active, self.weight, self.shown_weight, self.exclusive) = Default::default();
         (self.timers, self.held_back, self.next_exclusive) = Default::default();
         (self.batches, self.pairings, self.buffers, self.requests) = Default::default();
     }

@@ -68,8 +68,9 @@ pub struct Machine {
     worked: u64,
     /// What it holds besides its state, as counted against `run_memory`.
     weight: u64,
-    /// The length of its stream.
+    /// The length of its stream, and what that holds.
     shown: u64,
+    shown_weight: u64,
 
     calls: BTreeMap<CallId, Box<Call>>,
     last_call: u64,
@@ -128,6 +129,7 @@ impl Machine {
             worked: 0,
             weight: 0,
             shown: 0,
+            shown_weight: 0,
             calls: BTreeMap::new(),
             last_call: 0,
             lanes: vec![None; graph.steps.len()],
@@ -171,6 +173,16 @@ impl Machine {
             Happening::Failed(failure) => turn.end(Ending::Failed(failure)),
         }
         turn.finish();
+    }
+
+    /// Folds in any record of a journal: `machine` is `None` before the first.
+    pub fn fold(machine: &mut Option<Self>, graph: &Graph, record: Record) -> Vec<Command> {
+        let mut commands = Vec::new();
+        match machine {
+            Some(machine) => machine.apply(graph, record, &mut commands),
+            None => *machine = Self::start(graph, record, &mut commands),
+        }
+        commands
     }
 
     pub fn id(&self) -> &Name {
@@ -223,6 +235,11 @@ impl Machine {
 
     /// What counts against `run_memory`.
     pub fn memory(&self) -> u64 {
+        self.memory_without_stream() + self.shown_weight
+    }
+
+    /// About how large it is itself.
+    pub fn memory_without_stream(&self) -> u64 {
         self.weight + self.state.weight()
     }
 }
@@ -264,7 +281,7 @@ impl<'a> Turn<'a> {
     }
 
     fn show(&mut self, weight: u64, item: Item) {
-        self.run.weight += weight;
+        self.run.shown_weight += weight;
         self.commands.push(Command::Show(Box::new(Entry { number: self.run.shown, at: self.run.now, item })));
         self.run.shown += 1;
     }

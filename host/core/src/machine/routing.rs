@@ -49,9 +49,8 @@ impl Turn<'_> {
     pub(super) fn check_routes(&self, id: CallId, commit: &Commit, then: &Then) -> Result<(), Box<Failure>> {
         let (graph, call) = (self.graph, &self.run.calls[&id]);
         let (returned, fan_out) = match then {
-            Then::Finish(Output::One(event)) => (std::slice::from_ref(event), None),
-            Then::Finish(Output::Batch(events)) => (&events[..], Some(call.step)),
-            _ => (&[][..], None),
+            Then::Finish(output) => (output.events(), matches!(output, Output::Batch(_)).then_some(call.step)),
+            Then::Wait(_) => (&[][..], None),
         };
         let sent = commit.sent.iter().map(|(event, target)| (event, target.as_slice(), None));
         for (event, target, fan_out) in sent.chain(returned.iter().map(|event| (event, &[][..], fan_out))) {

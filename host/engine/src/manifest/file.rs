@@ -35,7 +35,8 @@ impl Manifest {
         let mut text = String::new();
         match std::fs::File::open(&file).and_then(|file| file.take(MOST_BYTES + 1).read_to_string(&mut text)) {
             Ok(length) if length as u64 > MOST_BYTES => Err("a manifest is at most 4 MiB".into()),
-            Ok(_) => Self::parse(&text, file.parent().unwrap_or(Path::new(""))),
+            Ok(_) => Self::parse(&text, file.parent().unwrap_or(Path::new("")))
+                .map(|read| Self { source: Some(file.clone()), ..read }),
             Err(error) if error.kind() == ErrorKind::InvalidData => {
                 Err("it is not UTF-8 text. Save it as UTF-8".into())
             }

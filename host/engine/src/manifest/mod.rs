@@ -42,7 +42,10 @@ pub struct Manifest {
     pub(crate) forced: Limits,
     /// It was made for one bare component, which has no grants but those given afterwards.
     #[serde(skip)]
-    bare: bool,
+    pub(crate) bare: bool,
+    /// The manifest or the bare component that it was read from.
+    #[serde(skip)]
+    pub(crate) source: Option<PathBuf>,
 }
 
 /// A folder that components can be granted, read-only.
@@ -144,7 +147,7 @@ impl From<Component> for Manifest {
     fn from(component: Component) -> Self {
         let stem = component.path.as_deref().and_then(Path::file_stem);
         let name = stem.map_or("main".into(), |stem| stem.to_string_lossy().into_owned());
-        Self { bare: true, ..Self::new(&name).component(name, component) }
+        Self { bare: true, source: component.path.clone(), ..Self::new(&name).component(name, component) }
     }
 }
 

@@ -10,41 +10,61 @@ use std::time::{Duration, SystemTime};
 
 use futures_util::future::{AbortHandle, Abortable};
 use parking_lot::{Mutex, MutexGuard};
-use stepwell_core::{Budget, Command, Graph, Happening, Machine, Record, State, Work};
+use stepwell_core::{Budget, Command, Graph, Happening, Machine, Record, Work};
 use tokio::runtime::Handle;
 use tokio::sync::{Notify, OnceCell, OwnedSemaphorePermit, Semaphore, oneshot};
 
 use super::events::Log;
 use super::execute::Job;
-use super::start::{Own, check_size, run_limit};
+use super::orders::Order;
+use super::start::{Own, run_limit};
+use crate::journal::Journal;
 use crate::memory::RunMemory;
 use crate::resource::Lent;
-use crate::{CallId, Event, Item, Json, Name, Refusal, Status, Timestamp, Trace, Usage, Workflow};
+use crate::store::StoreError;
+use crate::{CallId, Item, Json, Limit, Name, Status, Timestamp, Trace, Usage, Workflow};
 
-pub(super) struct Driver {
+pub(crate) struct Driver {
     pub workflow: Workflow,
     pub id: Name,
-    pub own: Option<Box<Own>>,
-    pub inner: Mutex<Inner>,
-    /// Its fair share of the host's instances.
-    pub share: Arc<Semaphore>,
-    /// Its stream has grown, or it has stopped working.
-    changed: Notify,
+    pub(crate) own: Option<Box<Own>>,
+    pub(super) inner: Mutex<Inner>,
+    /// Its stream has grown, it has stopped working, or it has come into memory or left it.
+    pub(super) changed: Notify,
+    /// Held while a stored run is being taken up.
+    pub(super) gate: tokio::sync::Mutex<()>,
     runtime: Handle,
 }
 
 pub(super) struct Inner {
-    pub machine: Machine,
+    /// `None` while a stored run is not in memory.
+    pub active: Option<Box<Active>>,
     pub log: Log,
-    live: HashMap<CallId, Live>,
     timer: Option<(Timestamp, AbortHandle)>,
-    /// Its place among the engine's `max_runs`, while it works. The first job to need it queues for it.
-    slot: Option<Slot>,
+    /// Why it left memory before all of it was stored.
+    pub lost: Option<Box<StoreError>>,
+    /// How often it has come into memory.
+    stays: u32,
+}
+
+pub(super) struct Active {
+    pub machine: Machine,
+    /// `None` with no store, and once a stored run is complete.
+    pub journal: Option<Box<Journal>>,
+    live: HashMap<CallId, Live>,
+    /// While it works: what its jobs queue for.
+    room: Option<Room>,
     /// What the engine has been told that it holds.
     counted: u64,
 }
 
-pub(super) type Slot = Arc<OnceCell<OwnedSemaphorePermit>>;
+#[derive(Clone)]
+pub(super) struct Room {
+    /// Its fair share of the host's instances.
+    pub share: Arc<Semaphore>,
+    /// Its place among the engine's `max_runs`. The first job to need it queues for it.
+    pub slot: Option<Arc<OnceCell<OwnedSemaphorePermit>>>,
+}
 
 /// What is being done for one call.
 #[derive(Default)]
@@ -55,139 +75,137 @@ struct Live {
     invocation: Option<AbortHandle>,
 }
 
+/// The way back to a run for the work of one of its stays in memory. What comes back too late is dropped.
+#[derive(Clone)]
+pub(super) struct Link {
+    pub driver: Arc<Driver>,
+    stay: u32,
+}
+
 pub fn now() -> Timestamp {
     Timestamp(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64)
 }
 
 impl Driver {
-    pub fn start(workflow: Workflow, own: Option<Box<Own>>, id: Name, event: Event, state: State) -> Arc<Self> {
-        let budget = Budget::new(|limit| run_limit(&workflow, own.as_deref(), limit));
-        let record = Record { at: now(), what: Happening::Started { run: id.clone(), event, state, budget } };
-        let mut commands = Vec::with_capacity(4);
-        let machine = Machine::start(&workflow.0.graph, record, &mut commands).expect("the record is a start");
+    /// A driver whose run is not in memory yet.
+    pub(crate) fn new(workflow: Workflow, own: Option<Box<Own>>, id: Name) -> Arc<Self> {
         let log = Log::new(own.as_ref().is_some_and(|own| own.traced));
-        let driver = Arc::new(Self {
-            share: Arc::new(Semaphore::new(workflow.0.engine.0.sandbox.fair_share())),
-            inner: Mutex::new(Inner { machine, log, live: HashMap::new(), timer: None, slot: None, counted: 0 }),
-            changed: Notify::new(),
-            runtime: Handle::current(),
+        let inner = Mutex::new(Inner { active: None, log, timer: None, lost: None, stays: 0 });
+        Arc::new(Self {
             workflow,
             id,
             own,
-        });
-        let job = driver.carry_out(driver.inner.lock(), commands, None);
-        driver.spawn(job);
-        driver
+            inner,
+            changed: Notify::new(),
+            gate: Default::default(),
+            runtime: Handle::current(),
+        })
     }
 
     pub fn graph(&self) -> &Graph {
         &self.workflow.0.graph
     }
 
-    pub fn resource(&self, name: &str) -> Option<&Arc<dyn Lent>> {
+    pub(super) fn limit(&self, limit: Limit) -> u64 {
+        run_limit(&self.workflow, self.own.as_deref(), limit)
+    }
+
+    pub(super) fn budget(&self) -> Budget {
+        Budget::new(|limit| self.limit(limit))
+    }
+
+    pub(super) fn resource(&self, name: &str) -> Option<&Arc<dyn Lent>> {
         let own = self.own.as_ref().and_then(|own| own.resources.get(name));
         own.or_else(|| self.workflow.0.engine.0.resources.get(name))
     }
 
-    pub fn check_size(&self, json: &Json, what: &str) -> Result<(), String> {
-        check_size(json, what, |limit| run_limit(&self.workflow, self.own.as_deref(), limit))
-    }
-
-    /// Waits until `probe` finds something.
-    pub async fn until<T>(&self, mut probe: impl FnMut(&Inner) -> Option<T>) -> T {
-        loop {
-            let changed = self.changed.notified();
-            if let Some(found) = probe(&self.inner.lock()) {
-                return found;
-            }
-            changed.await;
-        }
-    }
-
-    pub fn submit(self: &Arc<Self>, what: Happening) {
-        self.spawn(self.submit_and_continue(what));
-    }
-
-    /// As `submit`, but leaves one of the jobs that follow to the caller's own task.
-    pub fn submit_and_continue(self: &Arc<Self>, what: Happening) -> Option<Job> {
-        self.apply(self.inner.lock(), what)
-    }
-
-    /// Submits the need of an execution that keeps its instance. Gives the work that answers it.
-    pub fn submit_need(self: &Arc<Self>, call: CallId, what: Happening) -> oneshot::Receiver<Work> {
-        let (sender, receiver) = oneshot::channel();
+    /// Brings the run into memory. `shown` is the length of its stream before any commands that are still to be done.
+    pub(super) fn install(&self, machine: Machine, journal: Option<Journal>, shown: u64) -> MutexGuard<'_, Inner> {
         let mut inner = self.inner.lock();
-        if let Some(live) = inner.live.get_mut(&call) {
-            live.parked = Some(sender);
+        inner.log.continue_from(shown);
+        (inner.lost, inner.stays) = (None, inner.stays.wrapping_add(1));
+        let journal = journal.map(Box::new);
+        inner.active = Some(Box::new(Active { machine, journal, live: HashMap::new(), room: None, counted: 0 }));
+        inner
+    }
+
+    /// Stops all that is being done for the run, and takes it out of memory.
+    pub(super) fn evict(&self, inner: &mut Inner) {
+        let Some(active) = inner.active.take() else { return };
+        active.live.into_values().for_each(Live::abort);
+        self.workflow.0.engine.0.run_memory.recount(active.counted, 0);
+    }
+
+    /// Journals and folds one record. The caller carries out `commands`.
+    pub(super) fn apply(&self, active: &mut Active, what: Happening, commands: &mut Vec<Command>) {
+        if active.machine.ending().is_some() && !matches!(what, Happening::Resumed { .. }) {
+            return;
         }
-        self.spawn(self.apply(inner, what));
-        receiver
-    }
-
-    pub fn answer(self: &Arc<Self>, event: Event, request: Option<&str>) -> Result<(), Refusal> {
-        // A wait whose deadline has passed is over, even if its timer has yet to fire.
-        if self.inner.lock().machine.next_timer().is_some_and(|at| at < now()) {
-            self.submit(Happening::Ticked);
+        let record = Record { at: now(), what };
+        if let Some(journal) = &mut active.journal {
+            journal.push(&record);
         }
-        let inner = self.inner.lock();
-        let answered = inner.machine.admit(self.graph(), event, request)?;
-        self.spawn(self.apply(inner, answered));
-        Ok(())
+        active.machine.apply(self.graph(), record, commands);
     }
 
-    fn apply(self: &Arc<Self>, mut inner: MutexGuard<Inner>, what: Happening) -> Option<Job> {
-        let used = if let Happening::Executed { ticket, usage, .. } = &what { Some((ticket.0, *usage)) } else { None };
-        let mut commands = Vec::with_capacity(4);
-        inner.machine.apply(self.graph(), Record { at: now(), what }, &mut commands);
-        self.carry_out(inner, commands, used)
-    }
-
-    fn carry_out(
+    /// Gives one of the jobs that follow, for the caller to spawn or to do itself.
+    pub(super) fn carry_out(
         self: &Arc<Self>,
         mut guard: MutexGuard<Inner>,
         commands: Vec<Command>,
         used: Option<(CallId, Usage)>,
     ) -> Option<Job> {
-        let inner = &mut *guard;
-        let is_running = inner.machine.status() == Status::Running;
-        let engine = &self.workflow.0.engine.0;
-        inner.slot = engine.run_slots.as_ref().filter(|_| is_running).map(|_| inner.slot.take().unwrap_or_default());
-        let (mut first, mut others, mut changed) = (None, Vec::new(), !is_running);
+        let Inner { active, log, timer, stays, .. } = &mut *guard;
+        let (active, engine) = (active.as_deref_mut()?, &self.workflow.0.engine.0);
+        let is_running = active.machine.status() == Status::Running;
+        let link = || Link { driver: self.clone(), stay: *stays };
+        let (mut first, mut others, mut changed, mut urgent) = (None, Vec::new(), !is_running, false);
         let trace = |call, step, attempt| Trace { step: Name::clone(&self.graph()[step].name), call, attempt };
         for command in commands {
             match command {
-                Command::Execute(work) if first.is_none() => first = inner.execute(work),
-                Command::Execute(work) => others.extend(inner.execute(work)),
+                Command::Execute(work) => {
+                    let room = || Room {
+                        share: Arc::new(Semaphore::new(engine.sandbox.fair_share())),
+                        slot: engine.run_slots.as_ref().map(|_| Arc::default()),
+                    };
+                    let job = active.execute(work, link, room);
+                    urgent |= job.as_ref().is_some_and(|job| job.barrier.is_some());
+                    if first.is_none() { first = job } else { others.extend(job) }
+                }
                 Command::Invoke(invocation) => {
-                    let (live, driver) = (inner.live.entry(invocation.ticket.0).or_default(), self.clone());
-                    live.invocation = Some(self.spawn_abortable(driver.invoke(*invocation)));
+                    let barrier = active.journal.as_deref().map(Journal::barrier);
+                    let live = active.live.entry(invocation.ticket.0).or_default();
+                    live.invocation = Some(self.spawn_abortable(link().invoke(*invocation, barrier)));
+                    urgent = true;
                 }
-                Command::Abort(call) => {
-                    let Live { execution, invocation, .. } = inner.live.remove(&call).unwrap_or_default();
-                    execution.iter().chain(&invocation).for_each(AbortHandle::abort);
+                Command::Abort(call) => active.live.remove(&call).unwrap_or_default().abort(),
+                Command::Show(entry) => {
+                    log.push(*entry, active.journal.is_none());
+                    (changed, urgent) = (changed || active.journal.is_none(), true);
                 }
-                Command::Show(entry) => changed |= inner.log.push(*entry),
                 Command::Began { call, step, attempt } => {
-                    changed |= inner.log.trace(|| Item::Began(trace(call, step, attempt)));
+                    changed |= log.trace(|| Item::Began(trace(call, step, attempt)))
                 }
                 Command::Settled { call, step, attempt, verdict } => {
-                    inner.live.remove(&call);
+                    active.live.remove(&call);
                     let usage = used.filter(|(user, _)| *user == call).map(|(_, usage)| usage).unwrap_or_default();
-                    changed |= inner.log.trace(|| Item::Settled(trace(call, step, attempt), verdict, usage));
+                    changed |= log.trace(|| Item::Settled(trace(call, step, attempt), verdict, usage));
                 }
             }
         }
-        self.set_timer(inner);
-        let held = if is_running { inner.machine.memory() / RunMemory::STEP * RunMemory::STEP } else { 0 };
-        if held != inner.counted {
-            engine.run_memory.recount(std::mem::replace(&mut inner.counted, held), held);
+        self.set_timer(timer, active.machine.next_timer());
+        let held = if is_running { active.machine.memory() / RunMemory::STEP * RunMemory::STEP } else { 0 };
+        if held != active.counted {
+            engine.run_memory.recount(std::mem::replace(&mut active.counted, held), held);
         }
         if !is_running {
-            inner.live.shrink_to_fit();
-            inner.machine.shrink();
+            (active.live, active.room) = (HashMap::new(), None);
+            active.machine.shrink();
         }
-        if inner.machine.ending().is_some() {
-            inner.machine.discard_work();
+        match &mut active.journal {
+            Some(journal) => self.have_written(journal, urgent || !is_running),
+            None if active.machine.ending().is_some() => active.machine.discard_work(),
+            None => {}
         }
         drop(guard);
         others.into_iter().for_each(|job| self.spawn(Some(job)));
@@ -197,9 +215,12 @@ impl Driver {
         first
     }
 
-    fn set_timer(self: &Arc<Self>, inner: &mut Inner) {
-        let due = inner.machine.next_timer();
-        if due == inner.timer.as_ref().map(|(at, _)| *at) {
+    pub(super) fn wake_at(self: &Arc<Self>, inner: &mut Inner, due: Option<Timestamp>) {
+        self.set_timer(&mut inner.timer, due);
+    }
+
+    fn set_timer(self: &Arc<Self>, timer: &mut Option<(Timestamp, AbortHandle)>, due: Option<Timestamp>) {
+        if due == timer.as_ref().map(|(at, _)| *at) {
             return;
         }
         let ring = async |driver: Arc<Self>, at: Timestamp| {
@@ -208,17 +229,20 @@ impl Driver {
                 tokio::time::sleep(Duration::from_millis(left.clamp(1, 10_000))).await;
             }
             driver.inner.lock().timer.take_if(|(armed, _)| *armed == at);
-            driver.submit(Happening::Ticked);
+            // Boxed, so that a sleeping timer stays small.
+            if let Err(error) = Box::pin(driver.order(Order::Tick)).await {
+                driver.fail(StoreError(error.to_string()));
+            }
         };
-        let timer = due.map(|at| (at, self.spawn_abortable(ring(self.clone(), at))));
-        if let Some((_, old)) = std::mem::replace(&mut inner.timer, timer) {
+        let new = due.map(|at| (at, self.spawn_abortable(ring(self.clone(), at))));
+        if let Some((_, old)) = std::mem::replace(timer, new) {
             old.abort();
         }
     }
 
-    pub fn spawn(self: &Arc<Self>, job: Option<Job>) {
+    pub(super) fn spawn(&self, job: Option<Job>) {
         if let Some(job) = job {
-            self.runtime.spawn(self.clone().work(job));
+            self.runtime.spawn(job.work());
         }
     }
 
@@ -229,9 +253,51 @@ impl Driver {
     }
 }
 
-impl Inner {
+impl Drop for Driver {
+    fn drop(&mut self) {
+        if let Some(keeper) = &self.workflow.0.engine.0.keeper {
+            keeper.forget(&self.id, self);
+        }
+    }
+}
+
+impl Link {
+    pub fn submit(&self, what: Happening) {
+        self.driver.spawn(self.submit_and_continue(what, None));
+    }
+
+    /// As `submit`, but leaves one of the jobs that follow to the caller's own task. An execution that keeps its instance
+    /// gives `parked`, and is sent the work that answers its need.
+    pub fn submit_and_continue(&self, what: Happening, parked: Option<oneshot::Sender<Work>>) -> Option<Job> {
+        let mut inner = self.driver.inner.lock();
+        let is_current = inner.stays == self.stay;
+        let active = inner.active.as_deref_mut().filter(|active| is_current && !active.is_closing())?;
+        let used = if let Happening::Executed { ticket, usage, .. } = &what { Some((ticket.0, *usage)) } else { None };
+        if let Some((parked, live)) = parked.and_then(|parked| Some((parked, active.live.get_mut(&used?.0)?))) {
+            live.parked = Some(parked);
+        }
+        let is_result = matches!(what, Happening::Returned { .. });
+        let mut commands = Vec::with_capacity(4);
+        self.driver.apply(active, what, &mut commands);
+        if let Some(journal) = active.journal.as_mut().filter(|_| is_result) {
+            self.driver.have_written(journal, true);
+        }
+        self.driver.carry_out(inner, commands, used)
+    }
+
+    /// The committed state at `path`.
+    pub fn read(&self, path: &[String]) -> Option<Json> {
+        self.driver.inner.lock().active.as_ref()?.machine.state().get(path)
+    }
+}
+
+impl Active {
+    pub fn is_closing(&self) -> bool {
+        self.journal.as_ref().is_some_and(|journal| journal.closing)
+    }
+
     /// A job for `work`, unless a parked execution takes it.
-    fn execute(&mut self, work: Work) -> Option<Job> {
+    fn execute(&mut self, work: Work, link: impl FnOnce() -> Link, room: impl FnOnce() -> Room) -> Option<Job> {
         let live = self.live.entry(work.ticket.0).or_default();
         let work = match live.parked.take() {
             Some(parked) => parked.send(work).err()?,
@@ -239,6 +305,13 @@ impl Inner {
         };
         let (handle, abort) = AbortHandle::new_pair();
         *live = Live { execution: Some(handle), ..Live::default() };
-        Some(Job { work, abort, slot: self.slot.clone() })
+        let barrier = self.journal.as_deref().filter(|journal| journal.is_far_ahead()).map(Journal::barrier);
+        Some(Job { link: link(), work, abort, room: self.room.get_or_insert_with(room).clone(), barrier })
+    }
+}
+
+impl Live {
+    fn abort(self) {
+        self.execution.iter().chain(&self.invocation).for_each(AbortHandle::abort);
     }
 }

@@ -6,13 +6,19 @@ use std::sync::Arc;
 use futures_util::Stream;
 use parking_lot::Mutex;
 
-use super::driver::{Driver, Inner, now};
+use super::driver::{Driver, now};
 use crate::{Entry, Item};
 
 const TRACE_KEPT: usize = 65_536;
 
+/// The part of the stream that is in memory. With a store, the rest is folded from the journal for whoever asks.
 pub(super) struct Log {
     entries: Vec<Entry>,
+    /// The number of the first of them.
+    first: u64,
+    /// Entries from this number on are not on disk yet, and so are not shown.
+    stored: u64,
+    has_reader: bool,
     trace: Option<Box<Trace>>,
 }
 
@@ -23,37 +29,63 @@ struct Trace {
     dropped: u64,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub(super) struct Cursor {
     entry: u64,
     trace: u64,
+    /// Entries that were read back from the store.
+    backlog: VecDeque<Entry>,
 }
 
 impl Log {
     pub fn new(traced: bool) -> Self {
-        Self { entries: Vec::new(), trace: traced.then(Box::default) }
+        Self { entries: Vec::new(), first: 0, stored: 0, has_reader: false, trace: traced.then(Box::default) }
     }
 
-    /// Whether there is something new to read.
-    pub fn push(&mut self, entry: Entry) -> bool {
+    fn end(&self) -> u64 {
+        self.first + self.entries.len() as u64
+    }
+
+    pub fn push(&mut self, entry: Entry, show_now: bool) {
         // Most runs show one entry, and a waiting run should be small.
         self.entries.reserve_exact(usize::from(self.entries.is_empty()));
         self.entries.push(entry);
-        true
+        self.stored = if show_now { self.end() } else { self.stored };
+    }
+
+    /// The next entry to be pushed has this `number`.
+    pub fn continue_from(&mut self, number: u64) {
+        if number != self.end() {
+            (self.entries, self.first, self.stored) = (Vec::new(), number, number);
+        }
+    }
+
+    /// The first `entries` are on disk. A run that `leaves` memory takes those with it that nobody is reading.
+    pub fn stored(&mut self, entries: u64, leaves: bool) {
+        self.stored = entries;
+        if leaves && !self.has_reader {
+            (self.first, self.entries) = (self.end(), Vec::new());
+        }
+    }
+
+    pub fn drop_unstored(&mut self) {
+        self.entries.truncate((self.stored - self.first) as usize);
     }
 
     /// Whether there is something new to read.
     pub fn trace(&mut self, item: impl FnOnce() -> Item) -> bool {
+        let number = self.end();
         let Some(trace) = &mut self.trace else { return false };
         if trace.latest.len() == TRACE_KEPT {
             trace.latest.pop_front();
             trace.dropped += 1;
         }
-        trace.latest.push_back(Entry { number: self.entries.len() as u64, at: now(), item: item() });
+        trace.latest.push_back(Entry { number, at: now(), item: item() });
         true
     }
 
-    fn next(&self, cursor: &mut Cursor) -> Option<Entry> {
+    fn next(&mut self, cursor: &mut Cursor) -> Option<Entry> {
+        self.has_reader = true;
         if let Some(Trace { latest, dropped }) = self.trace.as_deref() {
             let passed = latest.partition_point(|entry| entry.number < cursor.entry) as u64;
             cursor.trace = cursor.trace.max(dropped + passed);
@@ -62,9 +94,11 @@ impl Log {
                 return Some(entry.clone());
             }
         }
-        let entry = self.entries.get(usize::try_from(cursor.entry).ok()?)?;
+        while cursor.backlog.pop_front_if(|entry| entry.number < cursor.entry).is_some() {}
+        let in_memory = || self.entries.get(usize::try_from(cursor.entry.checked_sub(self.first)?).ok()?);
+        let entry = cursor.backlog.pop_front().or_else(|| in_memory().filter(|e| e.number < self.stored).cloned())?;
         cursor.entry += 1;
-        Some(entry.clone())
+        Some(entry)
     }
 }
 
@@ -81,25 +115,53 @@ impl<'a> Events<'a> {
     }
 
     pub(super) fn own(driver: Arc<Driver>, entry: u64) -> Self {
-        Self { driver, shared: None, own: Mutex::new(Cursor { entry, trace: 0 }) }
+        Self { driver, shared: None, own: Mutex::new(Cursor { entry, ..Cursor::default() }) }
     }
 
     /// The next entry, or `None` once the run has ended and all have been read. Dropping the future loses nothing.
+    ///
+    /// It is `None` too if the store fails. [`Run::finish`](crate::Run::finish) then gives the error.
     pub async fn next(&mut self) -> Option<Entry> {
-        self.driver.until(|inner| self.take(inner).map(Some).or(inner.machine.ending().map(|_| None))).await
+        let cursor = self.shared.unwrap_or(&self.own);
+        loop {
+            let changed = self.driver.changed.notified();
+            let (wanted, is_in_store) = {
+                let (inner, cursor) = (&mut *self.driver.inner.lock(), &mut *cursor.lock());
+                match (inner.log.next(cursor), &inner.active) {
+                    (Some(entry), _) => return Some(entry),
+                    (None, None) if inner.lost.is_some() => return None,
+                    (None, Some(active)) if active.machine.ending().is_some() && cursor.entry >= inner.log.end() => {
+                        return None;
+                    }
+                    (None, active) => (cursor.entry, active.is_none() || cursor.entry < inner.log.first),
+                }
+            };
+            if is_in_store {
+                match Box::pin(self.driver.read_stream(wanted)).await.ok()? {
+                    (entries, true) if entries.is_empty() => return None,
+                    (entries, _) if entries.is_empty() => {}
+                    (entries, _) => {
+                        cursor.lock().backlog = entries.into();
+                        continue;
+                    }
+                }
+            }
+            changed.await;
+        }
     }
 
-    /// The next entry, if it is there already.
+    /// The next entry, if it is at hand.
     pub fn try_next(&mut self) -> Option<Entry> {
-        self.take(&self.driver.inner.lock())
+        self.driver.inner.lock().log.next(&mut self.shared.unwrap_or(&self.own).lock())
+    }
+
+    /// The number of the next entry that it will give.
+    pub fn position(&self) -> u64 {
+        self.shared.unwrap_or(&self.own).lock().entry
     }
 
     /// The entries as a [`Stream`].
     pub fn into_stream(self) -> impl Stream<Item = Entry> + Send + use<'a> {
         futures_util::stream::unfold(self, |mut events| async { Some((events.next().await?, events)) })
-    }
-
-    fn take(&self, inner: &Inner) -> Option<Entry> {
-        inner.log.next(&mut self.shared.unwrap_or(&self.own).lock())
     }
 }

@@ -1,23 +1,31 @@
 //! Makes one resource call.
 
 use std::panic::AssertUnwindSafe;
-use std::sync::Arc;
 
 use futures_util::FutureExt;
 use stepwell_core::{Happening, Invocation};
 use tokio::time::Instant;
 
-use super::driver::Driver;
+use super::driver::{Driver, Link};
+use crate::journal::Barrier;
 use crate::{Json, Limit, ResourceCall, StepError};
 
-impl Driver {
-    pub(super) async fn invoke(self: Arc<Self>, invocation: Invocation) {
+impl Link {
+    /// Nothing is done outside until `barrier` says that all which led to it is on disk.
+    pub async fn invoke(self, invocation: Invocation, barrier: Option<Barrier>) {
+        if let Some(barrier) = barrier
+            && barrier.passed().await.is_err()
+        {
+            return;
+        }
         let (ticket, began) = (invocation.ticket, Instant::now());
-        let result = self.call_resource(invocation).await;
+        let result = self.driver.call_resource(invocation).await;
         let micros = began.elapsed().as_micros() as u64;
         self.submit(Happening::Returned { ticket, result, micros });
     }
+}
 
+impl Driver {
     async fn call_resource(&self, invocation: Invocation) -> Result<Json, StepError> {
         let Invocation { step, call, idempotency_key, repeated, time_left, .. } = invocation;
         let name = format!("`{}.{}`", call.resource, call.method);

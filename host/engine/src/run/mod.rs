@@ -5,27 +5,39 @@ mod events;
 mod execute;
 pub(crate) mod faults;
 mod invoke;
+mod open;
+mod orders;
 mod report;
 mod seam;
 mod start;
+mod stored;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde::Serialize;
-use stepwell_core::Happening;
 
 pub use events::Events;
+pub use open::Open;
 pub use report::Report;
 pub use start::Start;
 
-use self::driver::Driver;
-use crate::{Error, Event, Json, Progress, Refusal, Request, Status};
+pub(crate) use self::driver::{Driver, now};
+pub(crate) use self::execute::replay;
+pub(crate) use self::orders::Order;
+pub(crate) use self::start::{checked_id, checked_state};
+use crate::{Error, Event, Json, Progress, Refusal, Timestamp};
+
+/// [`Run::idle`] waits for a timer that is nearer than this, in milliseconds.
+const NEAR: u64 = 60_000;
 
 /// One run of a workflow. It goes on whether or not anyone holds this, for as long as it has work or a timer.
+///
+/// With a store, whatever a method shows or acknowledges is on disk, and the run may be in the store or with another
+/// process meanwhile.
 pub struct Run {
-    driver: Arc<Driver>,
+    pub(crate) driver: Arc<Driver>,
     cursor: Mutex<events::Cursor>,
 }
 
@@ -77,50 +89,59 @@ impl Run {
 
     /// Waits until it has ended, however long it waits for answers. A failure is in the report.
     pub async fn finish(&self) -> Result<Report, Error> {
-        Ok(self.driver.until(|inner| inner.machine.ending().map(|_| self.driver.report(inner))).await)
+        self.driver.until(|machine| machine.ending().map(|_| self.driver.report(machine))).await
     }
 
-    /// Waits until it has ended, or has nothing to do but wait for answers.
+    /// Waits until it has ended, or has nothing to do but wait for answers, and for timers that are over a minute off.
     pub async fn idle(&self) -> Result<Report, Error> {
-        let idle = |inner: &driver::Inner| {
-            let is_idle = inner.machine.ending().is_some() || inner.machine.is_idle(self.driver.graph(), crate::Timestamp(u64::MAX));
-            is_idle.then(|| self.driver.report(inner))
+        let is_idle = |machine: &stepwell_core::Machine| {
+            machine.ending().is_some() || machine.is_idle(self.driver.graph(), Timestamp(now().0 + NEAR))
         };
-        Ok(self.driver.until(idle).await)
+        self.driver.until(|machine| is_idle(machine).then(|| self.driver.report(machine))).await
     }
 
     /// Gives it an answer. One that comes before its wait is held, and only a wait with `matching` may take it.
     pub async fn send(&self, Answer { kind, payload, request }: Answer) -> Result<(), Error> {
         let payload = payload.map_err(|error| Refusal::Invalid(format!("the answer has no JSON form: {error}")))?;
-        self.driver.check_size(&payload, "the answer").map_err(Refusal::Invalid)?;
-        self.driver.answer(Event { kind: kind.into(), payload }, request.as_deref())?;
-        Ok(())
+        start::check_size(&payload, "the answer", |limit| self.driver.limit(limit)).map_err(Refusal::Invalid)?;
+        self.driver.order(Order::Answer { event: Event { kind: kind.into(), payload }, request }).await
     }
 
     /// Ends it, and stops its calls and resource calls. What they have not committed is dropped.
     pub async fn cancel(&self) -> Result<(), Error> {
-        self.driver.submit(Happening::Cancelled);
-        Ok(())
+        self.driver.order(Order::Cancel).await
     }
 
-    /// Where it stands now.
-    pub fn status(&self) -> Status {
-        self.driver.inner.lock().machine.status()
+    /// Has a stored run go on: after its host died, the store failed, or it failed or was cancelled. The call that failed
+    /// gets fresh attempts, and timers that are due fire. This does nothing to a run that is complete or at work.
+    pub async fn resume(&self) -> Result<(), Error> {
+        self.driver.keeper()?;
+        self.driver.order(Order::Resume).await
     }
 
-    /// Its open requests, oldest first.
-    pub fn requests(&self) -> Vec<Request> {
-        self.driver.inner.lock().machine.requests(self.driver.graph())
+    /// Where it stands now, with its open requests.
+    pub async fn report(&self) -> Result<Report, Error> {
+        self.driver.until(|machine| Some(self.driver.report(machine))).await
     }
 
     /// Its state, as last committed.
-    pub fn state(&self) -> serde_json::Value {
-        self.driver.inner.lock().machine.state().value().clone()
+    pub async fn state(&self) -> Result<serde_json::Value, Error> {
+        self.driver.until(|machine| Some(machine.state().value().clone())).await
     }
 
     /// What each step is doing and has used, and how far each batch is.
-    pub fn progress(&self) -> Progress {
-        self.driver.inner.lock().machine.progress(self.driver.graph())
+    pub async fn progress(&self) -> Result<Progress, Error> {
+        self.driver.until(|machine| Some(machine.progress(self.driver.graph()))).await
+    }
+
+    /// The value of a limit for the run as a whole, or for what enters it.
+    pub fn limit(&self, limit: crate::Limit) -> u64 {
+        self.driver.limit(limit)
+    }
+
+    /// The workflow that it runs on. For a stored run, that is the code that it began with.
+    pub fn workflow(&self) -> &crate::Workflow {
+        &self.driver.workflow
     }
 }
 

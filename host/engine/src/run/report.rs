@@ -3,7 +3,9 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::driver::{Driver, Inner};
+use stepwell_core::Machine;
+
+use super::driver::Driver;
 use crate::{Ending, Error, Failure, Json, Name, Request, Status, Usage};
 
 /// The outcome of a run. Its JSON form is what `stepwell run --json` prints.
@@ -38,7 +40,7 @@ impl Report {
 }
 
 impl Driver {
-    pub(super) fn report(&self, Inner { machine, .. }: &Inner) -> Report {
+    pub(crate) fn report(&self, machine: &Machine) -> Report {
         Report {
             run: self.id.clone(),
             status: machine.status(),

@@ -1,22 +1,39 @@
 //! Joins the sandbox's `Host` to core's `Execution`, and answers needs in place where it can.
 
-use std::sync::Arc;
-
-use stepwell_core::{Change, End, Execution, Halt, Stop, Wait};
+use stepwell_core::{Change, End, Execution, Halt, Happening, Stop, Wait};
 use stepwell_sandbox::{Halt as Halted, Host, Lease, Pending, Reply, wit};
 use tokio::sync::OwnedSemaphorePermit;
 
-use super::driver::{Driver, now};
-use crate::{Event, Failure, Name, StepError, Usage};
+use super::driver::{Link, now};
+use crate::{Event, Failure, Name, StepError, Usage, Workflow};
 
 pub(super) struct Seam {
-    driver: Arc<Driver>,
+    pub outside: Outside,
     pub execution: Execution,
     /// Why the execution was ended.
     pub halt: Option<Halt>,
     /// Its call was cancelled while it was parked.
     pub cancelled: bool,
-    share: Option<OwnedSemaphorePermit>,
+}
+
+pub(super) enum Outside {
+    /// `share` is its part of the run's share of instances.
+    Run { link: Link, share: Option<OwnedSemaphorePermit> },
+    /// Nothing but the record.
+    Replay { workflow: Workflow, run: Name, published: Vec<Event> },
+}
+
+impl Outside {
+    fn link(&self) -> Option<&Link> {
+        if let Self::Run { link, .. } = self { Some(link) } else { None }
+    }
+
+    fn workflow_and_run(&self) -> (&Workflow, &Name) {
+        match self {
+            Self::Run { link, .. } => (&link.driver.workflow, &link.driver.id),
+            Self::Replay { workflow, run, .. } => (workflow, run),
+        }
+    }
 }
 
 pub fn to_event(event: &Event) -> wit::Event {
@@ -28,8 +45,8 @@ pub fn from_event(event: wit::Event) -> (String, String) {
 }
 
 impl Seam {
-    pub fn new(driver: Arc<Driver>, execution: Execution, share: OwnedSemaphorePermit) -> Self {
-        Self { driver, execution, halt: None, cancelled: false, share: Some(share) }
+    pub fn new(outside: Outside, execution: Execution) -> Box<Self> {
+        Box::new(Self { outside, execution, halt: None, cancelled: false })
     }
 
     fn reply<T>(&mut self, reply: stepwell_core::Reply<T>) -> Reply<T> {
@@ -59,12 +76,15 @@ impl Seam {
         may_stay: impl FnOnce(&mut Self) -> bool,
     ) -> Reply<T> {
         let need = match ask(&mut self.execution) {
-            Err(Stop::Halted(Halt::Needs(need))) if may_stay(self) => need,
+            Err(Stop::Halted(Halt::Needs(need))) if self.outside.link().is_some() && may_stay(self) => need,
             reply => return self.reply(reply),
         };
-        let call = self.execution.ticket().0;
         let record = self.execution.report(End::Needs(need), Usage::default());
-        let work = self.driver.submit_need(call, record).await;
+        let (sender, receiver) = tokio::sync::oneshot::channel();
+        if let Some(link) = self.outside.link() {
+            link.driver.spawn(link.submit_and_continue(record, Some(sender)));
+        }
+        let work = receiver.await;
         self.cancelled = work.is_err();
         self.execution.resume(work.map_err(|_| Halted)?);
         let reply = ask(&mut self.execution);
@@ -74,7 +94,7 @@ impl Seam {
 
 impl Host for Seam {
     fn get(&mut self, path: Vec<String>) -> Reply<Option<String>> {
-        let value = self.execution.get(path, |path| self.driver.inner.lock().machine.state().get(path));
+        let value = self.execution.get(path, |path| self.outside.link()?.read(path));
         self.reply(value.map(|value| value.map(|json| json.as_str().into())))
     }
 
@@ -97,7 +117,11 @@ impl Host for Seam {
 
     fn publish(&mut self, event: wit::Event) -> Reply<()> {
         let published = self.execution.publish(from_event(event));
-        let reply = published.map(|record| record.into_iter().for_each(|record| self.driver.submit(record)));
+        let reply = published.map(|record| match (record, &mut self.outside) {
+            (Some(record), Outside::Run { link, .. }) => link.submit(record),
+            (Some(Happening::Published { event, .. }), Outside::Replay { published, .. }) => published.push(event),
+            _ => {}
+        });
         self.reply(reply)
     }
 
@@ -123,22 +147,32 @@ impl Host for Seam {
                 Ok(call) => call,
                 Err(refusal) => return Ok(Err(refusal)),
             };
-            let max_calls = self.driver.resource(&name).map_or(u64::MAX, |resource| resource.max_calls());
+            let max_calls = self
+                .outside
+                .link()
+                .and_then(|link| link.driver.resource(&name))
+                .map_or(u64::MAX, |resource| resource.max_calls());
             // A parked instance counts against the host's room for those, and no longer against the run's share.
-            let park = |seam: &mut Self| lease.park().then(|| seam.share = None).is_some();
+            let park = |seam: &mut Self| {
+                let stays = lease.park();
+                if let Outside::Run { share, .. } = &mut seam.outside {
+                    share.take_if(|_| stays);
+                }
+                stays
+            };
             let result = self.in_place(|execution| execution.call(&call, max_calls), park).await?;
             Ok(result.map(|json| json.as_str().into()))
         })
     }
 
     fn info(&mut self) -> Result<wit::CallInfo, Halted> {
-        let info = self.execution.info(&self.driver.id);
+        let info = self.execution.info(self.outside.workflow_and_run().1);
         let (run, attempt) = self.or_halt(info)?;
         Ok(wit::CallInfo { id: format!("{run}/{}", self.execution.ticket().0), run: run.to_string(), attempt })
     }
 
     fn settings(&mut self) -> String {
-        self.driver.workflow.0.plugins[self.execution.step().component].settings.clone()
+        self.outside.workflow_and_run().0.0.plugins[self.execution.step().component].settings.clone()
     }
 
     fn clock(&mut self) -> Result<u64, Halted> {

@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use serde::Serialize;
-use stepwell_core::State;
+use stepwell_core::{Happening, Machine, Record, State};
 
-use super::driver::Driver;
+use super::driver::{Driver, now};
+use super::{Open, Order};
+use crate::journal::{Barrier, Journal, Lost, new_run};
 use crate::resource::Resources;
-use crate::{Error, Event, Failure, Json, Limit, Limits, Name, Resource, Run, Workflow};
+use crate::{Error, Event, Failure, Json, Limit, Limits, Name, Resource, Run, Status, Workflow};
 
 /// A run that has not started. Await it to start it.
 #[must_use = "a run starts only when this is awaited"]
@@ -22,12 +24,18 @@ pub struct Start {
 }
 
 /// What one run has that its workflow's other runs do not.
-#[derive(Default)]
-pub(super) struct Own {
+#[derive(Clone, Default)]
+pub(crate) struct Own {
     pub limits: Arc<Limits>,
     pub resources: Resources,
     pub labels: Arc<BTreeMap<String, String>>,
     pub traced: bool,
+}
+
+impl Own {
+    pub fn set_limit(&mut self, limit: Limit, value: u64) {
+        self.limits = Arc::new(Limits::clone(&self.limits).with(limit, value));
+    }
 }
 
 impl Start {
@@ -36,6 +44,9 @@ impl Start {
     }
 
     /// Its id: 1 to 100 letters, digits, `_`, `-`, `.` or `:`. Defaults to a new UUID.
+    ///
+    /// With a store, an id that exists never makes a second run. That run is given instead, and taken up if its host has
+    /// died; if its workflow or its input is another, starting is refused.
     pub fn id(self, id: &str) -> Self {
         Self { id: Some(id.into()), ..self }
     }
@@ -47,8 +58,7 @@ impl Start {
 
     /// Sets a limit for this run, in place of the engine's and the manifest's.
     pub fn limit(mut self, limit: Limit, value: u64) -> Self {
-        let own = self.own.get_or_insert_default();
-        own.limits = Arc::new(Limits::clone(&own.limits).with(limit, value));
+        self.own.get_or_insert_default().set_limit(limit, value);
         self
     }
 
@@ -77,33 +87,76 @@ impl Start {
         if let Some((limit, _)) = own.iter().flat_map(|own| own.limits.iter()).find(|(limit, _)| limit.is_for_host()) {
             return Err(Error::Input(format!("`{limit}` bounds the whole host. Set it on the engine, not on a run")));
         }
-        if let Some(id) = id.as_ref().filter(|id| !stepwell_core::graph::is_name(id)) {
-            return Err(Error::Input(format!(
-                "{id:?} cannot be a run's id. Use 1 to 100 letters, digits, `_`, `-`, `.` or `:`"
-            )));
-        }
-        let object = |json: serde_json::Result<Json>, what: &str| {
-            let json = json.map_err(|error| Error::Input(format!("{what} has no JSON form: {error}")))?;
-            if !json.is_object() {
-                return Err(Error::Input(format!("{what} must be a JSON object, such as `{{\"name\": \"value\"}}`")));
-            }
-            check_size(&json, what, |limit| run_limit(&workflow, own.as_deref(), limit)).map_err(Error::Input)?;
-            Ok(json)
-        };
-        let event = Event { kind: graph.start.clone(), payload: object(input, "the input")? };
+        let id = checked_id(id)?;
+        let event =
+            Event { kind: graph.start.clone(), payload: object(&workflow, own.as_deref(), input, "the input")? };
         graph.check_payload(&event, None).map_err(|reason| {
             Error::Input(format!("the input does not fit the start event `{}`: {reason}", graph.start))
         })?;
-        let state = state.map(|state| {
-            let state =
-                State::new(&object(state, "the state")?).ok_or(Error::Input("the state cannot be read".into()))?;
-            graph.check_state(state.value()).map(|()| state).map_err(Error::Input)
-        });
-        let state = state.transpose()?.unwrap_or_default();
+        let state = state.map(|state| checked_state(&workflow, own.as_deref(), state)).transpose()?.unwrap_or_default();
 
         workflow.0.engine.0.run_memory.room().await;
-        let id = id.unwrap_or_else(|| uuid::Uuid::now_v7().hyphenated().encode_lower(&mut [0; 36])[..].into());
-        Ok(Run::new(Driver::start(workflow, own, id, event, state)))
+        let driver = Driver::new(workflow, own, id);
+        let keeper = driver.workflow.0.engine.0.keeper.as_ref();
+        let gate = keeper.and_then(|_| driver.gate.try_lock().ok());
+        if keeper.is_none_or(|keeper| keeper.enrol(&driver).is_ok()) {
+            let Some(barrier) = driver.begin(event.clone(), state) else { return Ok(Run::new(driver.clone())) };
+            match barrier.passed().await {
+                Ok(()) => return Ok(Run::new(driver.clone())),
+                // The id is taken. Nothing that this driver's calls did has left it.
+                Err(Lost::Refused) => keeper.iter().for_each(|keeper| keeper.forget(&driver.id, &*driver)),
+                Err(lost) => return Err(lost.into()),
+            }
+        }
+        drop(gate);
+        Box::pin(driver.find_existing(event)).await
+    }
+}
+
+impl Driver {
+    fn begin(self: &Arc<Self>, event: Event, state: State) -> Option<Barrier> {
+        let record = Record {
+            at: now(),
+            what: Happening::Started { run: self.id.clone(), event, state, budget: self.budget() },
+        };
+        let journal = self.workflow.0.plan.as_ref().map(|plan| {
+            let mut run = new_run(self.id.clone(), &self.workflow, plan.digest(), record.at);
+            run.labels.extend(self.own.iter().flat_map(|own| BTreeMap::clone(&own.labels)));
+            let mut journal = Journal::new(run, plan.blobs.clone(), 0);
+            journal.push(&record);
+            journal
+        });
+        let (barrier, mut commands) = (journal.as_ref().map(Journal::barrier), Vec::with_capacity(4));
+        let machine = Machine::start(self.graph(), record, &mut commands).expect("the record is a start");
+        let mut inner = self.install(machine, journal, 0);
+        if let Some(journal) = inner.active.as_mut().and_then(|active| active.journal.as_mut()) {
+            self.have_written(journal, true);
+        }
+        self.spawn(self.carry_out(inner, commands, None));
+        barrier
+    }
+
+    /// The run that has this driver's id already, if it was started with `event`.
+    async fn find_existing(&self, event: Event) -> Result<Run, Error> {
+        // Another task may be starting it at this moment.
+        if let Some(starting) = self.keeper()?.find(&self.id) {
+            drop(starting.gate.lock().await);
+        }
+        let run = Open::new(&self.workflow.0.engine, Some(&self.workflow), &self.id, self.own.clone()).await?;
+        let value = |event: &Event| event.payload.parse::<serde_json::Value>().ok();
+        match run.driver.fold()?.next().await?.map(|record| record.what) {
+            Some(Happening::Started { event: first, .. }) if value(&first) == value(&event) => {}
+            _ => {
+                return Err(Error::Input(format!(
+                    "there is a run `{}` already, with another input. Give another id",
+                    self.id
+                )));
+            }
+        }
+        if matches!(run.info().await?.status, Status::Running | Status::Waiting) {
+            run.driver.order(Order::Recover).await?;
+        }
+        Ok(run)
     }
 }
 
@@ -114,6 +167,35 @@ impl IntoFuture for Start {
     fn into_future(self) -> Self::IntoFuture {
         Box::pin(self.start())
     }
+}
+
+/// The id that was given, or a new one.
+pub(crate) fn checked_id(id: Option<Name>) -> Result<Name, Error> {
+    match id {
+        None => Ok(uuid::Uuid::now_v7().hyphenated().encode_lower(&mut [0; 36])[..].into()),
+        Some(id) if stepwell_core::graph::is_name(&id) => Ok(id),
+        Some(id) => Err(Error::Input(format!(
+            "{id:?} cannot be a run's id. Use 1 to 100 letters, digits, `_`, `-`, `.` or `:`"
+        ))),
+    }
+}
+
+pub(crate) fn checked_state(
+    workflow: &Workflow,
+    own: Option<&Own>,
+    state: serde_json::Result<Json>,
+) -> Result<State, Error> {
+    let state = State::new(&object(workflow, own, state, "the state")?)
+        .ok_or(Error::Input("the state cannot be read".into()))?;
+    workflow.0.graph.check_state(state.value()).map(|()| state).map_err(Error::Input)
+}
+
+fn object(workflow: &Workflow, own: Option<&Own>, json: serde_json::Result<Json>, what: &str) -> Result<Json, Error> {
+    let json = json.map_err(|error| Error::Input(format!("{what} has no JSON form: {error}")))?;
+    if !json.is_object() {
+        return Err(Error::Input(format!("{what} must be a JSON object, such as `{{\"name\": \"value\"}}`")));
+    }
+    check_size(&json, what, |limit| run_limit(workflow, own, limit)).map(|()| json).map_err(Error::Input)
 }
 
 /// A limit of a run as a whole, or on what enters it.

@@ -9,7 +9,7 @@ use stepwell_sandbox::{Code, Digest, LoadError};
 use crate::{Component, Engine, Limit};
 
 /// An error goes on from the component's name.
-pub async fn load(engine: &Engine, component: &Component) -> Result<(Arc<Code>, Digest), String> {
+pub async fn load(engine: &Engine, component: &Component) -> Result<(Arc<Code>, Digest, Arc<[u8]>), String> {
     let limits = &engine.0.limits;
     let past = |what: String, limit: Limit| crate::Failure::past(limit, limits.get(limit), what).message;
     let place = component.path.as_ref().map(|path| format!("(`{}`) ", path.display())).unwrap_or_default();
@@ -30,8 +30,8 @@ pub async fn load(engine: &Engine, component: &Component) -> Result<(Arc<Code>, 
             "{place}has the SHA-256 {digest}, but is pinned to {pin}. If you trust it, change `sha256`"
         ));
     }
-    match engine.0.sandbox.load(digest, bytes).await {
-        Ok(code) => Ok((code, digest)),
+    match engine.0.sandbox.load(digest, bytes.clone()).await {
+        Ok(code) => Ok((code, digest, bytes)),
         Err(error @ LoadError::TimedOut) => Err(past(format!("{place}{error}"), Limit::CompileTimeout)),
         Err(error) => Err(format!("{place}{error}")),
     }

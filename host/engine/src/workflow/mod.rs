@@ -3,9 +3,10 @@
 mod code;
 mod describe;
 mod outline;
+mod plan;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use futures_util::future::try_join_all;
 use serde::Serialize;
@@ -15,6 +16,9 @@ use stepwell_sandbox::{Code, Digest, Mount};
 
 pub use outline::{ComponentOutline, KindOutline, Outline, StepOutline};
 
+pub(crate) use plan::{Plan, narrow};
+
+use crate::store::Blob;
 use crate::{Component, Engine, Error, Fault, Limits, Manifest, Start};
 
 /// A workflow that is ready to run. Cloning it is cheap.
@@ -27,6 +31,12 @@ pub(crate) struct Loaded {
     pub graph: Arc<Graph>,
     /// In the order of the graph's components.
     pub plugins: Vec<Plugin>,
+    /// With a store: what its runs are pinned to.
+    pub plan: Option<Plan>,
+    /// For a stored run's workflow: why it cannot run today.
+    pub stranded: Option<String>,
+    /// The earlier workflows that stored runs are pinned to, as loaded under this one's grants.
+    earlier: parking_lot::Mutex<BTreeMap<[u8; 32], Weak<Loaded>>>,
 }
 
 /// What each call of one component is given.
@@ -59,6 +69,21 @@ impl Workflow {
         Start::new(self.clone(), &input)
     }
 
+    pub(crate) fn plan(&self) -> Result<&Plan, Error> {
+        self.0.engine.keeper()?;
+        Ok(self.0.plan.as_ref().expect("a workflow of an engine with a store has a plan"))
+    }
+
+    /// The workflow for runs with this `plan`, if it is loaded.
+    pub(crate) fn pinned(&self, plan: &[u8; 32]) -> Option<Self> {
+        let is_own = self.0.plan.as_ref().is_some_and(|own| own.digest() == *plan);
+        if is_own { Some(self.clone()) } else { self.0.earlier.lock().get(plan)?.upgrade().map(Self) }
+    }
+
+    pub(crate) fn remember(&self, plan: [u8; 32], pinned: &Self) {
+        self.0.earlier.lock().insert(plan, Arc::downgrade(&pinned.0));
+    }
+
     /// Checks that the engine has every resource that is granted, so that a run need bring none of its own.
     pub fn check_resources(&self) -> Result<(), Error> {
         self.0.check_resources(|_| false)
@@ -74,14 +99,18 @@ pub(crate) async fn inspect(engine: &Engine, manifest: Manifest) -> Result<Outli
 impl Loaded {
     async fn new(engine: &Engine, mut manifest: Manifest) -> Result<(Self, Vec<Fault>), Error> {
         let limits = engine.0.limits.overridden_by(&manifest.limits).overridden_by(&manifest.forced);
-        let load = |(name, component)| load_component(engine, name, component, &limits, &manifest.forced);
-        let (plugins, parts) = try_join_all(manifest.components.iter().map(load)).await?.into_iter().unzip();
+        let loads =
+            manifest.components.iter().map(|(name, c)| load_component(engine, name, c, &limits, &manifest.forced));
+        let loads: Vec<_> = loads.collect();
+        let (plugins, parts, code): (Vec<_>, Vec<_>, Vec<_>) = try_join_all(loads).await?.into_iter().collect();
         let mut steps = manifest.steps.clone();
         steps.values_mut().for_each(|step| step.limits = step.limits.overridden_by(&for_calls(&manifest.forced)));
         let (graph, faults) =
             Graph::with_faults(Blueprint { parts, steps, limits, required: manifest.require.clone() });
         manifest.components.values_mut().for_each(|component| component.bytes = None);
-        Ok((Self { engine: engine.clone(), manifest, graph: Arc::new(graph), plugins }, faults))
+        let plan = engine.0.keeper.as_ref().map(|_| Plan::new(&manifest, code)).transpose()?;
+        let (engine, graph) = (engine.clone(), Arc::new(graph));
+        Ok((Self { engine, manifest, graph, plugins, plan, stranded: None, earlier: Default::default() }, faults))
     }
 
     fn open_mounts(&mut self, faults: &mut Vec<Fault>) {
@@ -115,19 +144,23 @@ impl Loaded {
 
 async fn load_component(
     engine: &Engine,
-    name: &String,
+    name: &str,
     component: &Component,
     workflow_limits: &Limits,
     forced: &Limits,
-) -> Result<(Plugin, Part), Error> {
-    let failed = |reason| Error::Component { name: name.clone(), reason };
-    let (code, digest) = code::load(engine, component).await.map_err(failed)?;
+) -> Result<(Plugin, Part, Blob), Error> {
+    let failed = |reason| Error::Component { name: name.into(), reason };
+    let (code, digest, bytes) = code::load(engine, component).await.map_err(failed)?;
     let settings = serde_json::Value::from(component.settings.clone()).to_string();
     let plugin = Plugin { code, digest, settings, mounts: Arc::new([]) };
     let limits = component.limits.overridden_by(&for_calls(forced));
     let description =
         describe::describe(engine, &plugin, &workflow_limits.overridden_by(&limits)).await.map_err(failed)?;
-    Ok((plugin, Part { name: name.as_str().into(), description, grants: component.grants(), limits }))
+    Ok((
+        plugin,
+        Part { name: name.into(), description, grants: component.grants(), limits },
+        Blob { digest: digest.into(), bytes },
+    ))
 }
 
 fn for_calls(limits: &Limits) -> Limits {

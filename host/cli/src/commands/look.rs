@@ -1,0 +1,115 @@
+//! `stepwell runs`, `show` and `history`.
+
+use std::time::{Duration, UNIX_EPOCH};
+
+use anyhow::Result;
+use serde::Serialize;
+use stepwell::store::Query;
+use stepwell::{CallRecord, Event, Moment, Timestamp};
+
+use crate::Exit;
+use crate::args::{RunsArgs, ShowArgs, StoredArgs};
+use crate::context::{Context, Keep};
+use crate::terminal::{self, Format, cut, outcome, print_compact, print_json, print_text, say};
+
+/// Of each value in a history for people. `--json` has them whole.
+const VALUE_BYTES: usize = 200;
+const LINES_OF_A_KIND: usize = 10;
+
+fn time(at: Timestamp) -> String {
+    // The formatter knows no year after 9999.
+    humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_secs((at.0 / 1000).min(253_402_300_799))).to_string()
+}
+
+pub async fn runs(RunsArgs { workflow, status, last, before }: RunsArgs, context: &Context) -> Result<Exit> {
+    let query = Query { workflow, status, before: before.map(Into::into), most: Some(last) };
+    let runs = context.engine([], Keep::Runs)?.runs(query).await?;
+    if context.format == Format::Json {
+        print_json(&runs)?;
+    } else if runs.is_empty() {
+        say("there are no such runs");
+    } else {
+        let width = runs.iter().map(|run| run.id.chars().count()).fold(3, usize::max);
+        print_text(&format!("{:width$}  {:9}  {:20}  {:20}  workflow", "run", "status", "started", "updated"))?;
+        for run in runs {
+            let (status, started, updated) = (run.status.to_string(), time(run.started), time(run.updated));
+            print_text(&format!("{:width$}  {status:9}  {started}  {updated}  {}", run.id, run.workflow))?;
+        }
+    }
+    Ok(Exit::Success)
+}
+
+pub async fn show(ShowArgs { stored, at }: ShowArgs, context: &Context) -> Result<Exit> {
+    #[derive(Serialize)]
+    struct Shown<'a> {
+        #[serde(flatten)]
+        moment: &'a Moment,
+        info: &'a stepwell::store::RunInfo,
+    }
+    let run = context.open(&stored)?.await?;
+    let info = run.info().await?;
+    let moment = run.at(at.unwrap_or(info.records)).await?;
+    if context.format == Format::Json {
+        return print_json(&Shown { moment: &moment, info: &info }).map(|()| Exit::Success);
+    }
+    let (id, workflow, status) = (run.id(), &info.workflow, moment.report.status);
+    let wakes = info.wakes.filter(|_| at.is_none()).map(|at| format!(", next timer {}", time(at))).unwrap_or_default();
+    print_text(&format!("run {id} of {workflow}: {status} at point {} of {}", moment.at, info.records))?;
+    print_text(&format!("started {}, updated {}{wakes}", time(info.started), time(info.updated)))?;
+    print_text(&terminal::show(&run, &moment, context)?)?;
+    Ok(Exit::Success)
+}
+
+/// Prints each call as it is read, so that a long history takes no memory.
+pub async fn history(args: StoredArgs, context: &Context) -> Result<Exit> {
+    let (mut history, mut before) = (context.open(&args)?.await?.history().await?, "[");
+    while let Some(call) = history.next().await? {
+        match context.format {
+            Format::Json => {
+                print_compact(&format!("{}{}", std::mem::replace(&mut before, ","), serde_json::to_string(&call)?))?
+            }
+            Format::Text => print_text(&describe(&call))?,
+        }
+    }
+    if context.format == Format::Json {
+        print_compact(if before == "[" { "[]" } else { "]" })?;
+    }
+    Ok(Exit::Success)
+}
+
+fn describe(call: &CallRecord) -> String {
+    let attempt = if call.attempt > 1 { format!(", attempt {}", call.attempt) } else { String::new() };
+    let mut text =
+        format!("{:>5}  {} #{}{attempt} {}", call.at, call.step, call.call, outcome(call.verdict, call.usage));
+    let value = |text: &str| cut(text, VALUE_BYTES);
+    let event = |event: &Event| format!("{} {}", event.kind, value(event.payload.as_str()));
+    let resources = call.resources.iter().map(|used| {
+        let result =
+            used.result.as_ref().map(|result| result.as_str()).or(used.error.as_ref().map(|error| &*error.message));
+        format!(
+            "{}.{}({}) -> {}",
+            used.resource,
+            used.method,
+            value(used.arguments.as_str()),
+            value(result.unwrap_or("cut off"))
+        )
+    });
+    let changes = call.changes.iter().map(|change| {
+        let with = change.value.as_ref().map_or("", |value| value.as_str());
+        format!("{} {} {}", change.change, value(&change.path.join(".")), value(with))
+    });
+    let sections: [(_, Vec<_>); 5] = [
+        ("takes", call.input.iter().map(event).collect()),
+        ("calls", resources.collect()),
+        ("state", changes.collect()),
+        ("gives", call.output.iter().map(event).collect()),
+        ("error", call.failure.iter().map(|failure| value(&failure.message)).collect()),
+    ];
+    for (title, lines) in sections {
+        let more = lines.len().checked_sub(LINES_OF_A_KIND + 1).map(|more| format!("and {} more", more + 1));
+        for line in lines.into_iter().take(LINES_OF_A_KIND).chain(more) {
+            text += &format!("\n         {title}  {}", line.replace('\n', " ").trim_end());
+        }
+    }
+    text
+}

@@ -1,0 +1,85 @@
+//! What every command starts from: the engine, its store, and a workflow or a stored run.
+
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result};
+use etcetera::BaseStrategy;
+use stepwell::store::Sqlite;
+use stepwell::{CompilerProcess, Engine, Limit, Limits, Manifest, Open, Workflow};
+
+use crate::args::{StoredArgs, WorkflowArgs};
+use crate::terminal::Format;
+
+pub struct Context {
+    pub compiler: CompilerProcess,
+    pub format: Format,
+    /// The store that was asked for, in place of the user's own.
+    pub store: Option<PathBuf>,
+}
+
+/// Whether a command uses the store.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Keep {
+    Nothing,
+    Runs,
+}
+
+pub struct Loaded {
+    pub workflow: Workflow,
+    /// What the manifest and the command line give the workflow as a whole.
+    pub limits: Limits,
+}
+
+impl Context {
+    /// Those of `limits` that bound the host are its own.
+    pub fn engine(&self, limits: impl IntoIterator<Item = (Limit, u64)>, keep: Keep) -> Result<Engine> {
+        let for_host = limits.into_iter().filter(|(limit, _)| limit.is_for_host());
+        let engine = for_host.fold(Engine::builder(), |engine, (limit, value)| engine.limit(limit, value));
+        let own_store = || Some(etcetera::choose_base_strategy().ok()?.data_dir().join("stepwell/runs.db"));
+        let store = self.store.clone().or_else(own_store);
+        let engine = match keep {
+            Keep::Runs => engine
+                .store(Sqlite::open(store.context("there is no home folder to keep runs in. Give `--store PATH`")?)?),
+            // The store holds other runs' data, whether or not this one goes into it.
+            Keep::Nothing => store.iter().flat_map(Sqlite::files_of).fold(engine, stepwell::EngineBuilder::hide),
+        };
+        Ok(engine.compiler(self.compiler).build()?)
+    }
+
+    pub async fn load(&self, args: &WorkflowArgs, keep: Keep) -> Result<Loaded> {
+        let mut manifest = Manifest::open(&args.workflow)?;
+        if args.build {
+            crate::commands::build_projects(&manifest)?;
+        }
+        for (name, folder) in &args.mount {
+            manifest = manifest.remount(name, folder)?;
+        }
+        let mut limits = manifest.limits().clone();
+        for &(limit, value) in &args.limit {
+            (manifest, limits) = (manifest.force_limit(limit, value), limits.with(limit, value));
+        }
+        Ok(Loaded { workflow: self.engine(limits.iter(), keep)?.load(manifest).await?, limits })
+    }
+
+    pub fn open(&self, StoredArgs { run, limit }: &StoredArgs) -> Result<Open> {
+        let open = self.engine(limit.iter().copied(), Keep::Runs)?.open(run);
+        Ok(limit
+            .iter()
+            .filter(|(limit, _)| !limit.is_for_host())
+            .fold(open, |open, &(limit, value)| open.limit(limit, value)))
+    }
+
+    /// A command for the user to paste, on this store.
+    pub fn command<'a>(&self, words: impl IntoIterator<Item = &'a str>) -> String {
+        let is_inherited = |store: &&PathBuf| std::env::var_os("STEPWELL_STORE").is_some_and(|set| set == **store);
+        let store =
+            self.store.iter().filter(|store| !is_inherited(store)).map(|store| format!("--store={}", store.display()));
+        let words = words.into_iter().map(String::from).chain(store);
+        // Single quotes read best around JSON. Whatever has one of its own is left to the library.
+        let quote = |word: String| match shlex::try_quote(&word) {
+            Ok(quoted) if quoted == word || word.contains('\'') => quoted.into_owned(),
+            _ => format!("'{word}'"),
+        };
+        format!("stepwell {}", words.map(quote).collect::<Vec<_>>().join(" "))
+    }
+}
