@@ -28,7 +28,7 @@ pub async fn spinning() -> Result<()> {
         quick.push(time(bench.chain()).await?.as_secs_f64() * 1e3);
     }
     for spinner in spinners {
-        ensure!(spinner.status() == Status::Running, "a spinning run had ended");
+        ensure!(spinner.report().await?.status == Status::Running, "a spinning run had ended");
         spinner.cancel().await?;
     }
     println!(

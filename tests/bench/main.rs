@@ -4,6 +4,7 @@
 //! own, because memory is read from the operating system.
 
 mod bare;
+mod durable;
 mod load;
 mod measure;
 mod peers;
@@ -27,6 +28,9 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("runs", || Box::pin(speed::compare("runs"))),
     ("fanout", || Box::pin(speed::compare("fanout"))),
     ("payload", || Box::pin(speed::compare("payload"))),
+    ("durable", || Box::pin(durable::speed())),
+    ("waiting", || Box::pin(durable::waiting())),
+    ("resume", || Box::pin(durable::resume())),
     ("wide", || Box::pin(scale::wide())),
     ("long", || Box::pin(scale::long())),
     ("parked", || Box::pin(scale::parked())),

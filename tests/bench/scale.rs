@@ -35,8 +35,8 @@ pub async fn long() -> Result<()> {
     let run = bench.start("loop", 900_000, SMALL).await?;
     let mut readings = Vec::new();
     for calls in [50_000, 450_000, 850_000] {
-        while run.progress().steps.iter().map(|step| step.usage.calls).sum::<u64>() < calls {
-            ensure!(run.status() == Status::Running, "the run ended early");
+        while run.progress().await?.steps.iter().map(|step| step.usage.calls).sum::<u64>() < calls {
+            ensure!(run.report().await?.status == Status::Running, "the run ended early");
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
         readings.push(format!("{:.1} MiB after {calls}", resident()));

@@ -15,7 +15,7 @@ const IN_FLIGHT: u64 = 64;
 #[derive(Clone)]
 pub struct Bench {
     pub engine: Engine,
-    workflow: Workflow,
+    pub workflow: Workflow,
 }
 
 #[derive(Serialize)]

@@ -106,7 +106,7 @@ async fn whatever_goes_wrong_in_a_resource_reaches_the_step_as_an_error() {
         (Methods::new().on("note", async |_: u32| Err::<(), _>(std::io::Error::other("no"))), "error", true),
         (Methods::new().on("note", async |_: u32| Err::<(), _>(StepError::permanent("gone", "no"))), "gone", false),
         (
-            Methods::new().on("note", async |n: u32| Ok::<_, String>(assert!(n < 20, "a secret"))),
+            Methods::new().on("note", async |n: u32| if n < 20 { Ok::<_, String>(n) } else { panic!("a secret") }),
             "resource-panicked",
             false,
         ),

@@ -23,8 +23,10 @@ pub fn input(input: Option<&str>, sets: &[(String, String)], schema: Option<&Val
     if text.len() as u64 > most {
         bail!(stepwell::Failure::past(stepwell::Limit::EventSize, most, "the input is too large"));
     }
-    let misfit =
-        |error| anyhow::anyhow!("the input is not JSON: {error}. Give an object, or `@FILE` for a file of one");
+    let misfit = |error| match input.and_then(|input| input.strip_prefix('@')) {
+        Some(path) => anyhow::anyhow!("the input file `{path}` is not JSON: {error}"),
+        None => anyhow::anyhow!("the input is not JSON: {error}. Give an object, or `@FILE` for a file of one"),
+    };
     let json: Json = text.trim_start_matches('\u{feff}').parse().map_err(misfit)?;
     if sets.is_empty() || !json.is_object() {
         return Ok(json);

@@ -95,7 +95,7 @@ impl Execution {
         let mut kinds = declared(&wait.kinds, &step.awaits).map_err(|kind| {
             refuse(
                 "bad-wait",
-                format!("step `{}` does not declare that it waits for {kind}. Add it to `awaits`", step.name),
+                format!("step `{}` does not declare that it waits for {kind}. Add it to its `awaits` option; `asks` declares all that `ask` and `approve` need", step.name),
             )
         })?;
         let mut seen = BTreeSet::new();

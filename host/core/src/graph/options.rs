@@ -78,7 +78,7 @@ impl StepOptions {
 
 /// When a failed call is tried again.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "a table, such as `{ attempts = 3 }`")]
 #[non_exhaustive]
 pub struct Retry {
     /// Attempts in all, the first included. Defaults to 3.

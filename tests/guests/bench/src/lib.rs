@@ -3,13 +3,14 @@
 use stepwell_sdk::prelude::*;
 
 #[data]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "snake_case")]
 enum Scenario {
     Loop,
     State,
     Chain,
     Fanout,
     Ask,
+    LoopThenAsk,
     Call,
 }
 
@@ -30,7 +31,7 @@ macro_rules! messages {
         }
     )+};
 }
-messages!(Hop, CountedHop, First, Second, Item, Worked, Call);
+messages!(Hop, HopToAsk, CountedHop, First, Second, Item, Worked, Call);
 
 #[event]
 enum Begun {
@@ -39,6 +40,7 @@ enum Begun {
     First(First),
     Items(Vec<Item>),
     Ask(InputRequiredEvent),
+    HopToAsk(HopToAsk),
     Call(Call),
 }
 
@@ -51,6 +53,7 @@ fn begin(Begin { scenario, n, size }: Begin) -> Begun {
         Scenario::Chain => First { value: 1, body }.into(),
         Scenario::Fanout => Begun::Items((0..n).map(|value| Item { value, body: body.clone() }).collect()),
         Scenario::Ask => InputRequiredEvent::new(body).into(),
+        Scenario::LoopThenAsk => HopToAsk { value: n, body }.into(),
         Scenario::Call => Call { value: n, body }.into(),
     }
 }
@@ -103,6 +106,17 @@ fn join(all: Vec<Worked>) -> StopEvent {
     StopEvent::new(all.iter().map(|item| item.value).sum::<u64>())
 }
 
+#[event]
+enum Nearer {
+    Again(HopToAsk),
+    Ask(InputRequiredEvent),
+}
+
+#[step]
+fn hop_to_ask(HopToAsk { value, body }: HopToAsk) -> Nearer {
+    if value > 1 { HopToAsk { value: value - 1, body }.into() } else { InputRequiredEvent::new(body).into() }
+}
+
 #[step]
 fn answer(answer: HumanResponseEvent) -> StopEvent {
     StopEvent::new(answer.response)
@@ -113,4 +127,4 @@ fn call(ctx: &mut Context, call: Call) -> Result<StopEvent> {
     Ok(StopEvent::new(ctx.call::<u64>("slow", "wait", call.value)?))
 }
 
-export_steps!(begin, hop, counted_hop, two, three, work, join, answer, call);
+export_steps!(begin, hop, counted_hop, two, three, work, join, hop_to_ask, answer, call);
