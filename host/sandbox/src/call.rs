@@ -75,7 +75,7 @@ impl Sandbox {
     ) -> Running<'a> {
         Box::pin(async move {
             limits.memory = limits.memory.min(self.most_memory());
-            let lease = self.capacity.lease().await;
+            let lease = self.capacity.lease(host.memory_share()).await;
             let mut store = Guest::new(host, mounts, limits, lease).into_store(&self.engine);
             let watch = store.data().watch.clone();
             let result = self.pacer.drive(&watch, limits.time, call(&mut store, code, entry)).await;
@@ -83,7 +83,7 @@ impl Sandbox {
             // The instance is back in the pool before the lease is.
             let Guest { host, wasi, memory, .. } = store.into_data();
             let result = match result {
-                Some(result) => result.map_err(|error| Fault::of(&error)),
+                Some(result) => result.map_err(|error| Fault::of(&error, &code.symbols)),
                 None => Err(Fault::new(FaultKind::Timeout)),
             };
             Outcome { result, host, fuel, memory, time: watch.spent(), logs: wasi.logs() }

@@ -1,7 +1,8 @@
 //! Shares out instances and memory, so that work past the host's means queues instead of failing.
 //!
 //! A slot comes with a small allowance of memory, which most calls never pass. A call that does reserves its whole
-//! limit at once: since it then never asks again, no two calls can each wait for what the other holds.
+//! limit at once: since it then never asks again, no two calls can each wait for what the other holds. It takes its
+//! tenant's share first and the host's memory second, so a tenant's backlog never stands in the host's queue.
 
 use std::sync::Arc;
 
@@ -23,12 +24,18 @@ pub struct Capacity {
     reserve_size: u32,
 }
 
+/// The half of the reserve that one tenant's calls may hold together. A call that wants more than that has it alone.
+#[derive(Clone)]
+pub struct MemoryShare(Arc<Semaphore>);
+
 /// One execution's hold on the host.
 pub struct Lease {
     capacity: Arc<Capacity>,
     _slot: OwnedSemaphorePermit,
     parking: Option<OwnedSemaphorePermit>,
     reserved: Option<OwnedSemaphorePermit>,
+    share: Option<MemoryShare>,
+    shared: Option<OwnedSemaphorePermit>,
 }
 
 impl Capacity {
@@ -57,8 +64,17 @@ impl Capacity {
         ALLOWANCE + u64::from(self.reserve_size) * MIB
     }
 
-    pub async fn lease(self: &Arc<Self>) -> Lease {
-        Lease { capacity: self.clone(), _slot: acquire(&self.slots, 1).await, parking: None, reserved: None }
+    pub fn share(&self) -> MemoryShare {
+        MemoryShare(Arc::new(Semaphore::new(self.share_size() as usize)))
+    }
+
+    fn share_size(&self) -> u32 {
+        self.reserve_size / 2
+    }
+
+    pub async fn lease(self: &Arc<Self>, share: Option<MemoryShare>) -> Lease {
+        let _slot = acquire(&self.slots, 1).await;
+        Lease { capacity: self.clone(), _slot, parking: None, reserved: None, share, shared: None }
     }
 }
 
@@ -69,7 +85,11 @@ impl Lease {
         if self.parking.is_none() {
             self.parking = parking.clone().try_acquire_owned().ok();
         }
-        self.parking.is_some() && (self.reserved.is_none() || reserve.available_permits() >= *reserve_size as usize / 2)
+        // What it is blocked on may need another large call to end first, so it must leave room for one.
+        let half_free = |memory: &Semaphore, size: u32| memory.available_permits() >= size as usize / 2;
+        let leaves_room = half_free(reserve, *reserve_size)
+            && self.share.as_ref().is_none_or(|share| half_free(&share.0, self.capacity.share_size()));
+        self.parking.is_some() && (self.reserved.is_none() || leaves_room)
     }
 
     pub(crate) fn covers(&self, bytes: u64) -> bool {
@@ -79,6 +99,9 @@ impl Lease {
     /// Waits until the execution can have `limit` bytes.
     pub(crate) async fn reserve(&mut self, limit: u64) {
         let wanted = limit.saturating_sub(ALLOWANCE).div_ceil(MIB).min(self.capacity.reserve_size.into());
+        if let Some(MemoryShare(share)) = &self.share {
+            self.shared = Some(acquire(share, self.capacity.share_size().min(wanted as u32)).await);
+        }
         self.reserved = Some(acquire(&self.capacity.reserve, wanted as u32).await);
     }
 }

@@ -42,7 +42,8 @@ pub fn config(layout: Layout) -> Config {
         .wasm_relaxed_simd(false)
         .wasm_memory64(false)
         .wasm_features(WasmFeatures::THREADS, false)
-        .wasm_backtrace_details(WasmBacktraceDetails::Enable)
+        // wasmtime must never read a guest's DWARF: `symbols` says why.
+        .wasm_backtrace_details(WasmBacktraceDetails::Disable)
         .wasm_backtrace_max_frames(NonZeroUsize::new(BACKTRACE_FRAMES));
     if layout == Layout::Compact {
         config.memory_reservation(4 << 20).memory_reservation_for_growth(16 << 20).memory_guard_size(64 << 10);

@@ -6,6 +6,7 @@ use wasmtime_wasi::I32Exit;
 
 use crate::Halt;
 use crate::config::BACKTRACE_FRAMES;
+use crate::symbols::{Place, Symbols};
 use crate::wasi::MOST_HANDLES;
 
 const FRAMES_SHOWN: usize = 12;
@@ -73,12 +74,12 @@ impl Fault {
         Box::new(Self { kind, backtrace: Vec::new() })
     }
 
-    pub(crate) fn of(error: &wasmtime::Error) -> Box<Self> {
+    pub(crate) fn of(error: &wasmtime::Error, symbols: &Symbols) -> Box<Self> {
         if error.is::<Halt>() {
             return Self::new(FaultKind::Halted);
         }
         let frames = error.downcast_ref::<WasmBacktrace>().map_or(&[][..], WasmBacktrace::frames);
-        Box::new(Self { kind: classify(error, frames), backtrace: backtrace(frames) })
+        Box::new(Self { kind: classify(error, frames), backtrace: backtrace(frames, symbols) })
     }
 }
 
@@ -117,30 +118,33 @@ fn classify(error: &wasmtime::Error, frames: &[FrameInfo]) -> FaultKind {
     }
 }
 
-fn backtrace(frames: &[FrameInfo]) -> Vec<String> {
+fn backtrace(frames: &[FrameInfo], symbols: &Symbols) -> Vec<String> {
     let mut lines: Vec<(String, usize)> = Vec::new();
-    for line in frames.iter().flat_map(describe).take_while(|line| !line.contains(STEP_ENTRY)) {
+    for line in frames.iter().flat_map(|frame| describe(frame, symbols)).take_while(|line| !line.contains(STEP_ENTRY)) {
+        let is_full = lines.len() == FRAMES_SHOWN;
         match lines.last_mut() {
             Some((last, count)) if *last == line => *count += 1,
+            _ if is_full => break,
             _ => lines.push((line, 1)),
         }
     }
     let counted = |(line, count)| if count > 1 { format!("{line} (recursing)") } else { line };
-    lines.into_iter().take(FRAMES_SHOWN).map(counted).collect()
+    lines.into_iter().map(counted).collect()
 }
 
 /// A frame, and those that were inlined into it, less the runtime's.
-fn describe(frame: &FrameInfo) -> Vec<String> {
+fn describe(frame: &FrameInfo, symbols: &Symbols) -> Vec<String> {
     let unnamed = format!("function {}", frame.func_index());
     let name = frame.func_name().unwrap_or(&unnamed);
-    if frame.symbols().is_empty() {
+    let symbols = frame.module_offset().map(|offset| symbols.at(offset)).unwrap_or_default();
+    if symbols.is_empty() {
         return own_name(name).into_iter().collect();
     }
-    let lines = frame.symbols().iter().take(BACKTRACE_FRAMES).filter_map(|symbol| {
-        let name = own_name(symbol.name().unwrap_or(name))?;
-        match symbol.file().zip(symbol.line()) {
-            Some((file, _)) if file.starts_with("/rustc/") || file.starts_with("library/") => None,
-            Some((file, line)) => Some(format!("{name} at {}:{line}", shorten(file))),
+    let lines = symbols.iter().filter_map(|symbol| {
+        let name = own_name(symbol.name.unwrap_or(name))?;
+        match symbol.place {
+            Some(Place { file, .. }) if file.starts_with("/rustc/") || file.starts_with("library/") => None,
+            Some(Place { file, line }) => Some(format!("{name} at {}:{line}", shorten(file))),
             None => Some(name),
         }
     });

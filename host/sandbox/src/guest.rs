@@ -18,7 +18,7 @@ pub struct Guest {
     pub limits: CallLimits,
     pub lease: Lease,
     pub watch: Arc<Watch>,
-    /// The bytes in its memories and tables.
+    /// The bytes in its memories, tables and folder listings.
     pub memory: u64,
     /// An empty backtrace, for [`Self::pause`].
     untraced: Option<WasmBacktrace>,
@@ -50,8 +50,8 @@ impl Guest {
         store
     }
 
-    /// Ends an execution that is only waiting. Wasmtime captures a backtrace for any error that has none, and parses the
-    /// guest's line tables each time: a hundred times the cost of the call.
+    /// Ends an execution that is only waiting. Wasmtime captures a backtrace for any error that has none, and
+    /// nobody reads this one.
     fn pause(&mut self, halt: Halt) -> wasmtime::Error {
         self.untraced.take().into_iter().fold(halt.into(), wasmtime::Error::context)
     }

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::pin::Pin;
 
-use crate::{Lease, wit};
+use crate::{Lease, MemoryShare, wit};
 
 /// Ends the execution at once. The host that raised it knows why.
 #[derive(Debug, thiserror::Error)]
@@ -37,4 +37,8 @@ pub trait Host: Any + Send {
     fn saw_file(&mut self, key: &str, digest: &str) -> Result<(), Halt>;
     /// Whether an earlier execution went past this point, so that its sleeps need not be slept again.
     fn is_retracing(&self) -> bool;
+    /// What the execution shares with the others of its tenant. `None` if it stands alone.
+    fn memory_share(&self) -> Option<MemoryShare> {
+        None
+    }
 }

@@ -13,6 +13,7 @@ mod limiter;
 mod load;
 mod mount;
 mod pace;
+mod symbols;
 mod wasi;
 
 use std::path::PathBuf;
@@ -21,7 +22,7 @@ use std::time::Duration;
 
 pub use bindings::wit;
 pub use call::{Call, CallLimits, Outcome};
-pub use capacity::Lease;
+pub use capacity::{Lease, MemoryShare};
 pub use diagnostics::{Fault, FaultKind};
 pub use host::{Halt, Host, Pending, Reply};
 pub use load::{Code, CompilerProcess, Digest, LoadError};
@@ -67,6 +68,11 @@ impl Sandbox {
     /// How many instances one tenant may hold without starving the others.
     pub fn fair_share(&self) -> usize {
         self.capacity.slots() as usize / 4
+    }
+
+    /// A new tenant's share of the memory for large calls.
+    pub fn memory_share(&self) -> MemoryShare {
+        self.capacity.share()
     }
 
     /// The most memory that one call can be given.

@@ -1,4 +1,4 @@
-//! The `memory` limit, summed over a guest's memories and tables.
+//! The `memory` limit, summed over a guest's memories and tables and the folder listings that are kept for it.
 
 use wasmtime::ResourceLimiterAsync;
 
@@ -7,7 +7,7 @@ use crate::config::MOST_TABLE_ELEMENTS;
 use crate::guest::Guest;
 
 impl Guest {
-    async fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
+    pub(crate) async fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
         let needed = self.memory.saturating_add(bytes as u64);
         if needed > self.limits.memory {
             return Err(FaultKind::OutOfMemory { needed }.into());

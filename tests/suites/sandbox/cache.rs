@@ -5,6 +5,8 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use sha2::{Digest, Sha256};
+
 use super::wat::Wat;
 use super::*;
 
@@ -79,4 +81,18 @@ async fn a_folder_that_others_can_write_to_is_not_used() {
     fs::set_permissions(&folder, fs::Permissions::from_mode(0o777)).unwrap();
     use_cache(folder.path(), 0, MIB).await;
     assert_eq!(entries(folder.path()), [] as [PathBuf; 0]);
+}
+
+#[tokio::test]
+async fn an_entry_does_not_excuse_a_component_from_the_bounds_on_its_structure() {
+    let folder = tempfile::tempdir().unwrap();
+    use_cache(folder.path(), 0, MIB).await;
+    let nested = ::wat::parse_str(format!("{}{}", "(component ".repeat(9), ")".repeat(9))).unwrap();
+    // As if a release with looser bounds had compiled it.
+    let entry = entries(folder.path()).remove(0);
+    let (_, compiler) = entry.to_str().unwrap().rsplit_once('-').unwrap();
+    fs::rename(&entry, folder.path().join(format!("{:x}-{compiler}", Sha256::digest(&nested)))).unwrap();
+    let engine = Engine::builder().cache(folder.path()).build().unwrap();
+    let refused = engine.load(Component::from_bytes(nested)).await.unwrap_err().to_string();
+    assert!(refused.contains("more than 8 levels of nesting"), "{refused}");
 }

@@ -77,7 +77,7 @@ async fn a_stranger_cannot_end_the_run_or_speak_for_another() {
     bad-event: step `check` emitted `Check`, but declares only these: `Checked`. Add it to the step's return type or its `sends`
     step-error: step `check` failed: cannot publish `StopEvent`, which ends a run or asks a question: return it or send it instead
     step-error: step `check` failed: cannot publish `Check`, which is not this component's to give
-    step-error: step `check` failed: step `check` does not declare that it waits for `Checked`. Add it to `awaits`
+    step-error: step `check` failed: step `check` does not declare that it waits for `Checked`. Add it to its `awaits` option; `asks` declares all that `ask` and `approve` need
     ");
 
     let step = json!({ "name": "check", "any": ["Check"], "emits": ["Checked"] });

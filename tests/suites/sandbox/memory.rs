@@ -142,6 +142,22 @@ async fn calls_that_together_pass_host_memory_queue() {
     assert_snapshot!(alone.message, @"step `act` needed 201.1 MiB of memory; the limit `host_memory` is 256 MiB. Raise it with `--limit host_memory=512MiB`");
 }
 
+#[tokio::test]
+async fn one_run_cannot_take_all_the_memory_for_large_calls() {
+    // The reserve is enough for three such calls, and so is one run's share of the instances.
+    let engine = engine().limit(Limit::HostMemory, 512 * MIB).limit(Limit::Memory, 80 * MIB).build().unwrap();
+    let workflow = engine.load(unruly()).await.unwrap();
+    let crowd = workflow.start(json!({ "do": "crowd", "n": 3 })).await.unwrap();
+    while engine.instances() < 3 {
+        tokio::task::yield_now().await;
+    }
+    for _ in 0..3 {
+        assert_eq!(passes(&workflow, json!({ "do": "hoard", "n": 50 * MIB }), &[]).await, 50 * MIB);
+    }
+    assert_eq!(engine.instances(), 3, "the other runs did not have to outwait its calls");
+    drop(crowd);
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn calls_that_are_blocked_give_up_their_instances_when_those_run_short() {
     let probe = Probe::default();

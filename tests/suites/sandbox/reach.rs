@@ -144,3 +144,14 @@ async fn a_step_has_no_sockets() {
     listener.set_nonblocking(true).unwrap();
     assert_eq!(listener.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
 }
+
+#[tokio::test]
+async fn folder_listings_count_as_memory_however_links_multiply_them() {
+    let folder = tempfile::tempdir().unwrap();
+    (0..1_000).for_each(|n| fs::write(folder.path().join(format!("{n:0200}")), "").unwrap());
+    ["0", "1"].iter().for_each(|link| symlink(".", folder.path().join(link)).unwrap());
+    let (workflow, limits) = (mounting(Mount::new(folder.path())).await, [(Limit::Memory, 8 * MIB)]);
+    let list = |n: u64| json!({ "do": "list_round", "path": "/input", "n": n });
+    assert_eq!(passes(&workflow, list(20), &limits).await, 20);
+    assert_eq!(fails(&workflow, list(40), &limits, Cause::OutOfMemory).await.limit, Some(Limit::Memory));
+}

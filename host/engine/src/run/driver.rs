@@ -11,6 +11,7 @@ use std::time::{Duration, SystemTime};
 use futures_util::future::{AbortHandle, Abortable};
 use parking_lot::{Mutex, MutexGuard};
 use stepwell_core::{Budget, Command, Graph, Happening, Machine, Record, Work};
+use stepwell_sandbox::MemoryShare;
 use tokio::runtime::Handle;
 use tokio::sync::{Notify, OnceCell, OwnedSemaphorePermit, Semaphore, oneshot};
 
@@ -62,6 +63,8 @@ pub(super) struct Active {
 pub(super) struct Room {
     /// Its fair share of the host's instances.
     pub share: Arc<Semaphore>,
+    /// Its share of the memory for large calls.
+    pub memory: MemoryShare,
     /// Its place among the engine's `max_runs`. The first job to need it queues for it.
     pub slot: Option<Arc<OnceCell<OwnedSemaphorePermit>>>,
 }
@@ -166,6 +169,7 @@ impl Driver {
                 Command::Execute(work) => {
                     let room = || Room {
                         share: Arc::new(Semaphore::new(engine.sandbox.fair_share())),
+                        memory: engine.sandbox.memory_share(),
                         slot: engine.run_slots.as_ref().map(|_| Arc::default()),
                     };
                     let job = active.execute(work, link, room);

@@ -53,7 +53,8 @@ impl Job {
 
 impl Link {
     /// `None` if the call was cancelled meanwhile.
-    async fn execute(&self, work: Work, Room { share, slot }: Room, barrier: Option<Barrier>) -> Option<Happening> {
+    async fn execute(&self, work: Work, room: Room, barrier: Option<Barrier>) -> Option<Happening> {
+        let Room { share, memory, slot } = room;
         let (workflow, own) = (&self.driver.workflow, &self.driver.own);
         if let Some(barrier) = barrier {
             barrier.passed().await.ok()?;
@@ -61,7 +62,7 @@ impl Link {
         if let Some((slot, slots)) = slot.zip(workflow.0.engine.0.run_slots.as_ref()) {
             slot.get_or_try_init(|| slots.clone().acquire_owned()).await.ok()?;
         }
-        let outside = Outside::Run { link: self.clone(), share: Some(share.acquire_owned().await.ok()?) };
+        let outside = Outside::Run { link: self.clone(), share: Some(share.acquire_owned().await.ok()?), memory };
         let execution = Execution::new(workflow.0.graph.clone(), own.as_ref().map(|own| own.limits.clone()), work);
         let (mut seam, end, usage) = execute(workflow, Seam::new(outside, execution)).await;
         (!seam.cancelled).then(|| seam.execution.report(end, usage))

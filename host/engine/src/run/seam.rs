@@ -1,7 +1,7 @@
 //! Joins the sandbox's `Host` to core's `Execution`, and answers needs in place where it can.
 
 use stepwell_core::{Change, End, Execution, Halt, Happening, Stop, Wait};
-use stepwell_sandbox::{Halt as Halted, Host, Lease, Pending, Reply, wit};
+use stepwell_sandbox::{Halt as Halted, Host, Lease, MemoryShare, Pending, Reply, wit};
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::driver::{Link, now};
@@ -18,7 +18,7 @@ pub(super) struct Seam {
 
 pub(super) enum Outside {
     /// `share` is its part of the run's share of instances.
-    Run { link: Link, share: Option<OwnedSemaphorePermit> },
+    Run { link: Link, share: Option<OwnedSemaphorePermit>, memory: MemoryShare },
     /// Nothing but the record.
     Replay { workflow: Workflow, run: Name, published: Vec<Event> },
 }
@@ -169,6 +169,10 @@ impl Host for Seam {
         let info = self.execution.info(self.outside.workflow_and_run().1);
         let (run, attempt) = self.or_halt(info)?;
         Ok(wit::CallInfo { id: format!("{run}/{}", self.execution.ticket().0), run: run.to_string(), attempt })
+    }
+
+    fn memory_share(&self) -> Option<MemoryShare> {
+        if let Outside::Run { memory, .. } = &self.outside { Some(memory.clone()) } else { None }
     }
 
     fn settings(&mut self) -> String {

@@ -19,6 +19,7 @@ use crate::Sandbox;
 use crate::bindings::StepsPre;
 use crate::config::{MOST_MEMORIES, MOST_TABLES};
 use crate::guest::Guest;
+use crate::symbols::Symbols;
 
 const PACKAGE: &str = "stepwell:step/";
 const HANDLER: &str = "stepwell:step/handler@0.1.0";
@@ -85,6 +86,7 @@ pub enum LoadError {
 /// A compiled and linked component. Dropping the last reference unloads it.
 pub struct Code {
     pub(crate) steps: StepsPre<Guest>,
+    pub(crate) symbols: Symbols,
 }
 
 /// The code that is in use, so that loading it twice costs nothing.
@@ -96,17 +98,18 @@ impl Sandbox {
         if let Some(code) = self.loaded.lock().get(&digest).and_then(Weak::upgrade) {
             return Ok(code);
         }
+        // Before the cache, whose entry may be from a release with other bounds.
+        structure::check(&bytes)?;
         let cache = self.options.cache.as_deref().and_then(|folder| Cache::open(folder, &self.engine, digest));
         let component = match cache.as_ref().and_then(Cache::get) {
             Some(component) => component,
             None => {
-                structure::check(&bytes)?;
-                let artifact = self.compile(bytes).await?;
+                let artifact = self.compile(bytes.clone()).await?;
                 let stored = cache.and_then(|cache| cache.put(&artifact, self.options.cache_size));
                 stored.map_or_else(|| self.adopt(&artifact), Ok)?
             }
         };
-        let code = Arc::new(self.link(&component)?);
+        let code = Arc::new(Code { steps: self.link(&component)?, symbols: Symbols::new(bytes) });
         let mut loaded = self.loaded.lock();
         loaded.retain(|_, code| code.strong_count() > 0);
         loaded.insert(digest, Arc::downgrade(&code));
@@ -121,7 +124,7 @@ impl Sandbox {
         component.map_err(|error| LoadError::TooComplex(reason(&error)))
     }
 
-    fn link(&self, component: &Component) -> Result<Code, LoadError> {
+    fn link(&self, component: &Component) -> Result<StepsPre<Guest>, LoadError> {
         let kind = component.component_type();
         let mut names = kind.exports(&self.engine).chain(kind.imports(&self.engine)).map(|(name, _)| name);
         if let Some(other) = names.find(|name| name.starts_with(PACKAGE) && !name.contains("@0.1.")) {
@@ -138,7 +141,7 @@ impl Sandbox {
             let most = format!("the most are {MOST_MEMORIES} and {MOST_TABLES}");
             return Err(LoadError::TooComplex(format!("it has {memories} memories and {tables} tables; {most}")));
         }
-        Ok(Code { steps })
+        Ok(steps)
     }
 }
 

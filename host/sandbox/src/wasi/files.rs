@@ -14,6 +14,8 @@ use crate::Mount;
 use crate::mount::Node;
 
 const LONGEST_READ: u64 = 1 << 20;
+/// What keeping a name takes beside its bytes.
+const NAME_OVERHEAD: usize = 48;
 
 /// What a guest's descriptor stands for. It holds nothing open, so no guest can use up the host's descriptors.
 #[derive(Clone)]
@@ -49,15 +51,19 @@ impl Files {
         Ok(Handle { mount: from.mount.clone(), node: found? })
     }
 
-    pub fn list(&mut self, folder: &Handle) -> io::Result<Listing> {
+    /// Also gives how many more bytes are kept for it. Links can give one folder any number of paths.
+    pub fn list(&mut self, folder: &Handle) -> io::Result<(Listing, usize)> {
         let path = folder.path();
         if let Some(listing) = self.listings.get(&path) {
-            return Ok(listing.clone());
+            return Ok((listing.clone(), 0));
         }
         let listing = folder.mount.list(&folder.node);
         let line = |(name, is_folder): &(String, bool)| format!("{name}{}\0", if *is_folder { "/" } else { "" });
         self.note(format!("{path}\0list"), listing.as_ref().map(|names| names.iter().map(line).collect::<String>()));
-        Ok(self.listings.entry(path).or_insert(listing?.into()).clone())
+        let listing = Listing::from(listing?);
+        let size = listing.iter().map(|(name, _)| name).chain([&path]).map(|name| NAME_OVERHEAD + name.len()).sum();
+        self.listings.insert(path, listing.clone());
+        Ok((listing, size))
     }
 
     /// Empty at the end of the file.

@@ -155,7 +155,8 @@ impl types::HostDescriptor for Guest {
     }
 
     async fn read_directory(&mut self, fd: Fd) -> FsResult<Resource<DirectoryEntryStream>> {
-        let listing = self.files().lock().list(self.folder(&fd)?)?;
+        let (listing, size) = self.files().lock().list(self.folder(&fd)?)?;
+        self.grow(size).await.map_err(FsError::trap)?;
         Ok(retype(&self.wasi.table.push((listing, 0_usize))?))
     }
 

@@ -56,6 +56,10 @@ fn act(ctx: &mut Context, order: Order) -> Result<Next> {
         "exit" => std::process::exit(n as i32),
         "cycle" => return Ok(Again { left: n, work: value.as_u64().unwrap_or(0) }.into()),
         "double" => return Ok(Next::Double(vec![Double {}])),
+        "crowd" => {
+            repeat(n, |_| ctx.send(Filler { text: "crowd".into() }))?;
+            return Ok(Next::Double(Vec::new()));
+        }
         "big_result" => "x".repeat(n as usize).into(),
         "deep_result" => (0..n).fold(Value::Null, |inner, _| json!([inner])),
         "send" => repeat(n, |_| ctx.send(Filler { text: kilobyte() }))?,
@@ -97,6 +101,11 @@ fn double(_: Double) -> Next {
 }
 
 #[step(skip_checks(dead_end))]
-fn sink(_: Filler) {}
+fn sink(Filler { text }: Filler) {
+    if text == "crowd" {
+        compute::act("hoard", 20 << 20);
+        compute::act("sleep", u64::MAX);
+    }
+}
 
 export_steps!(act, cycle, double, sink);

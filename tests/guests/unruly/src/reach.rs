@@ -11,6 +11,14 @@ pub fn act(act: &str, path: &str, n: u64) -> Result<Value> {
         "read" => fs::read_to_string(path)?.into(),
         "walk" => walk(Path::new(path))?.into(),
         "open_files" => (0..n).map(|_| fs::File::open(path)).collect::<Result<Vec<_>, _>>()?.len().into(),
+        // The folder has links `0` and `1` to itself, so each number spells another path to it.
+        "list_round" => {
+            for turn in 0..n {
+                let links: String = format!("{turn:b}").chars().flat_map(|link| ['/', link]).collect();
+                fs::read_dir(format!("{path}{links}"))?.next();
+            }
+            n.into()
+        }
         "change" => {
             let outcomes = [
                 fs::write(path, "changed"),
