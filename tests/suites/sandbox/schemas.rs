@@ -86,6 +86,40 @@ async fn the_worst_schemas_that_load_are_checked_without_harm() {
 }
 
 #[tokio::test]
+async fn costly_rules_for_text_bound_the_size_of_a_payload() {
+    let mut messages = Vec::new();
+    for (rule, past) in [
+        (json!({ "pattern": "^[ab]*$|a[ab]{3000}c" }), 500_000),
+        (json!({ "allOf": vec![json!({ "maxLength": 9_000_000 }); 4_000] }), 2_000_000),
+    ] {
+        let workflow = load(with_start_schema(json!({ "properties": { "a": rule } }))).await;
+        assert!(workflow.start(json!({ "a": "ab".repeat(2_000) })).await.is_ok());
+        messages.push(workflow.start(json!({ "a": "a".repeat(past) })).await.unwrap_err().to_string());
+    }
+    messages
+        .push(refusal(&engine().build().unwrap(), with_start_schema(json!({ "pattern": "a".repeat(4_097) }))).await);
+    assert_snapshot!(messages.join("\n"), @r"
+    the input does not fit the start event `StartEvent`: it has 500008 bytes, and the schema's patterns and other rules for text can be checked on at most 89299. Use fewer or simpler ones, and begin each pattern with `^`
+    the input does not fit the start event `StartEvent`: it has 2000008 bytes, and the schema's patterns and other rules for text can be checked on at most 1073741. Use fewer or simpler ones, and begin each pattern with `^`
+    component `guest_raw`: the schema of `StartEvent` is refused: it has a pattern of more than 4096 bytes. Mend it in the component's source, and build it again
+    ");
+}
+
+#[tokio::test]
+async fn ordinary_patterns_check_the_largest_payload() {
+    let base64 = "^(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$";
+    let schema = json!({ "properties": {
+        "id": { "pattern": "^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$" },
+        "file": { "pattern": r"\.(tf|json)$", "maxLength": 200 },
+        "data": { "pattern": base64, "minLength": 4 },
+    } });
+    let (workflow, data) = (load(with_start_schema(schema)).await, "QUJD".repeat(4 * MIB as usize - 100));
+    workflow.start(json!({ "file": "a.tf", "data": data })).await.unwrap();
+    let refused = workflow.start(json!({ "file": "a.rs", "data": data })).await.unwrap_err().to_string();
+    assert!(refused.contains("field `file`"), "{refused}");
+}
+
+#[tokio::test]
 async fn a_description_that_is_huge_or_malformed_is_refused() {
     let engine = engine().build().unwrap();
     let step = |more: Value| {

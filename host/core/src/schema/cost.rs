@@ -11,6 +11,7 @@ const MOST_WIDTH: u64 = 5_000;
 const MOST_NESTING: u64 = 200;
 const MOST_IN_PLACE: u64 = 16;
 const MOST_RECURSIVE_PARTS: usize = 2_000;
+const LONGEST_PATTERN: usize = 4_096;
 
 pub type Places = BTreeMap<*const Value, usize>;
 
@@ -28,10 +29,12 @@ pub struct Cost {
 
 /// A subschema, and the places of those that it applies.
 #[derive(Default)]
-struct Part {
+struct Part<'a> {
     /// What it costs by itself.
     weight: u64,
-    patterns: usize,
+    /// What it costs by itself for each byte of a value, apart from its patterns.
+    reading: u64,
+    patterns: Vec<&'a str>,
     /// How often it goes over the others.
     passes: u64,
     /// Those that apply to the same value.
@@ -42,7 +45,10 @@ struct Part {
 
 pub fn measure(schema: &Value) -> Result<Cost, String> {
     let (parts, _) = parts(schema)?;
-    let patterns = parts.iter().map(|part| part.patterns).sum();
+    let patterns = parts.iter().map(|part| part.patterns.len()).sum();
+    if parts.iter().flat_map(|part| &part.patterns).any(|pattern| pattern.len() > LONGEST_PATTERN) {
+        return Err(format!("it has a pattern of more than {LONGEST_PATTERN} bytes"));
+    }
     let mut whole = Walk::new(&parts, true);
     let (width, nesting) = whole.visit(0, 0)?;
     if !whole.met_cycle {
@@ -63,12 +69,35 @@ pub fn measure(schema: &Value) -> Result<Cost, String> {
     Ok(Cost { width: width.max(parts.len() as u64), nesting: parts.len() as u64, in_place: Some(longest), patterns })
 }
 
+/// The most that one byte of a value can cost, in readings of a byte. The schema must have passed [`measure`].
+pub fn per_byte(schema: &Value, pattern_cost: fn(&str) -> u64) -> u64 {
+    let Ok((mut parts, _)) = parts(schema) else { return u64::MAX };
+    for part in &mut parts {
+        part.weight = part.reading + part.patterns.iter().copied().map(pattern_cost).sum::<u64>();
+    }
+    let mut walk = Walk { most_width: u64::MAX, ..Walk::new(&parts, true) };
+    let widest = walk.visit(0, 0).map_or(u64::MAX, |(width, _)| width);
+    if walk.met_cycle { widest.max(parts.iter().map(|part| part.weight).sum()) } else { widest }
+}
+
+/// What a keyword costs for each byte of the value that it is applied to.
+fn reading(keyword: &str, value: &Value) -> u64 {
+    let is_for_numbers = |format: &str| ["int", "uint", "float", "double"].iter().any(|name| format.starts_with(name));
+    match keyword {
+        "minLength" | "maxLength" | "const" | "enum" => 1,
+        "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf" => 1,
+        "format" if value.as_str().is_some_and(is_for_numbers) => 0,
+        "format" | "contentEncoding" | "contentMediaType" | "uniqueItems" => 8,
+        _ => 0,
+    }
+}
+
 /// The address of every subschema that can be applied.
 pub fn subschemas(schema: &Value) -> Places {
     parts(schema).map(|(_, places)| places).unwrap_or_default()
 }
 
-fn parts(root: &Value) -> Result<(Vec<Part>, Places), String> {
+fn parts(root: &Value) -> Result<(Vec<Part<'_>>, Places), String> {
     let (mut found, mut places) = (vec![root], BTreeMap::from([(std::ptr::from_ref(root), 0)]));
     let mut parts = Vec::new();
     while let Some(&schema) = found.get(parts.len()) {
@@ -102,8 +131,11 @@ fn parts(root: &Value) -> Result<(Vec<Part>, Places), String> {
                 ) => vec![value],
                 _ => Vec::new(),
             };
-            part.patterns +=
-                usize::from(keyword == "pattern") + if keyword == "patternProperties" { applied.len() } else { 0 };
+            match (keyword, value) {
+                ("pattern", Value::String(pattern)) => part.patterns.push(pattern),
+                ("patternProperties", Value::Object(map)) => part.patterns.extend(map.keys().map(String::as_str)),
+                _ => part.reading += reading(keyword, value),
+            }
             part.weight += value.as_array().map_or(0, |list| list.len() as u64 / 16);
             // These go over their neighbours again, to learn what those have looked at.
             part.passes += u64::from(keyword.starts_with("unevaluated"));
@@ -142,15 +174,16 @@ enum Mark {
 }
 
 struct Walk<'a> {
-    parts: &'a [Part],
+    parts: &'a [Part<'a>],
+    most_width: u64,
     goes_inside: bool,
     marks: Vec<Mark>,
     met_cycle: bool,
 }
 
 impl<'a> Walk<'a> {
-    fn new(parts: &'a [Part], goes_inside: bool) -> Self {
-        Self { parts, goes_inside, marks: vec![Mark::New; parts.len()], met_cycle: false }
+    fn new(parts: &'a [Part<'a>], goes_inside: bool) -> Self {
+        Self { parts, most_width: MOST_WIDTH, goes_inside, marks: vec![Mark::New; parts.len()], met_cycle: false }
     }
 
     fn visit(&mut self, place: usize, level: u64) -> Result<(u64, u64), String> {
@@ -179,7 +212,7 @@ impl<'a> Walk<'a> {
         self.marks[place] = Mark::Done(width, nesting);
         match () {
             () if nesting > MOST_NESTING => Err(too_deep()),
-            () if width > MOST_WIDTH => Err(format!("it applies more than {MOST_WIDTH} subschemas to one value")),
+            () if width > self.most_width => Err(format!("it applies more than {MOST_WIDTH} subschemas to one value")),
             () => Ok((width, nesting)),
         }
     }

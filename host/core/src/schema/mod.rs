@@ -2,6 +2,7 @@
 
 mod cost;
 mod explain;
+mod pattern;
 
 use std::fmt;
 use std::sync::OnceLock;
@@ -15,16 +16,24 @@ use crate::text::excerpt;
 
 /// The most subschema visits that one check may cost: about a second.
 const MOST_WORK: u64 = 200_000_000;
+/// The most readings of a byte that one check may cost: a few seconds.
+const MOST_READING: u64 = 1 << 32;
 /// In all the schemas of one component. Each may compile to a megabyte.
 const MOST_PATTERNS: usize = 100;
 /// Several times what the validator takes, even unoptimised. Only the part that is used costs memory.
 const STACK_PER_LEVEL: usize = 32 << 10;
+/// How deep the parser lets a pattern nest.
+const PATTERN_LEVELS: u64 = 250;
 
 type Validator = jsonschema::Validator<JsonText>;
 
 pub(crate) struct Schema {
     pub source: Value,
     cost: cost::Cost,
+    /// The cost of a byte if every pattern is as bad as one can be.
+    per_byte_at_worst: u64,
+    /// The same for the patterns that it has, worked out when a value is first large enough for that to matter.
+    per_byte: OnceLock<u64>,
     validator: Validator,
     /// Made when a value first does not fit.
     explainer: OnceLock<Option<Validator>>,
@@ -38,13 +47,31 @@ impl Schema {
         if cost.patterns > 0 && *patterns > MOST_PATTERNS {
             return Err(format!("with it there are more than {MOST_PATTERNS} patterns"));
         }
-        Ok(Self { validator: compile(&source, cost.nesting)?, source, cost, explainer: OnceLock::new() })
+        Ok(Self {
+            validator: compile(&source, cost.nesting)?,
+            per_byte_at_worst: cost::per_byte(&source, |_| pattern::MOST_COST),
+            per_byte: OnceLock::new(),
+            explainer: OnceLock::new(),
+            source,
+            cost,
+        })
     }
 
     /// Says which field does not fit, and how.
     pub fn check(&self, json: &Json) -> Result<(), String> {
         if self.cost.width * json.size() > MOST_WORK && self.cost.width * json.shape().values > MOST_WORK {
             return Err("it has too many values to check against a schema with this many alternatives".into());
+        }
+        if self.per_byte_at_worst.saturating_mul(json.size()) > MOST_READING {
+            let measure = || with_stack(PATTERN_LEVELS, || cost::per_byte(&self.source, pattern::cost));
+            let most = MOST_READING / self.per_byte.get_or_init(measure).max(&1);
+            if json.size() > most {
+                return Err(format!(
+                    "it has {} bytes, and the schema's patterns and other rules for text can be checked on at most \
+                     {most}. Use fewer or simpler ones, and begin each pattern with `^`",
+                    json.size()
+                ));
+            }
         }
         let document = JsonText::parse(json.as_str().as_bytes()).map_err(|error| error.to_string())?;
         let levels = self.cost.in_place.map_or(self.cost.nesting, |in_place| in_place * (json.shape().depth + 1));
@@ -63,7 +90,7 @@ impl Schema {
 
 fn compile(schema: &Value, nesting: u64) -> Result<Validator, String> {
     // This engine never backtracks, so a pattern's time is linear in the text.
-    let patterns = PatternOptions::regex().size_limit(1 << 20);
+    let patterns = PatternOptions::regex().size_limit(pattern::LARGEST);
     let options = jsonschema::options_for::<JsonText>().offline().with_pattern_options(patterns);
     with_stack(nesting, || options.build(schema).map_err(|error| excerpt(&error.to_string(), 300)))
 }
