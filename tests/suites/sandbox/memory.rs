@@ -159,6 +159,15 @@ async fn one_run_cannot_take_all_the_memory_for_large_calls() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn runs_that_together_pass_host_memory_all_reach_their_own_end() {
+    let workflow = engine().limit(Limit::HostMemory, 128 * MIB).build().unwrap().load(unruly()).await.unwrap();
+    let grow = |_| run(&workflow, json!({ "do": "double" }), &[(Limit::RunMemory, 24 * MIB)]);
+    for (report, _) in join_all((0..6).map(grow)).await {
+        assert_eq!(report.failure.unwrap().limit, Some(Limit::RunMemory));
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn calls_that_are_blocked_give_up_their_instances_when_those_run_short() {
     let probe = Probe::default();
     let engine = engine().limit(Limit::HostMemory, 256 * MIB).resource("probe", probe.clone()).build().unwrap();

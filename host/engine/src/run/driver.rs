@@ -20,7 +20,7 @@ use super::execute::Job;
 use super::orders::Order;
 use super::start::{Own, run_limit};
 use crate::journal::Journal;
-use crate::memory::RunMemory;
+use crate::memory::{Overdraft, RunMemory};
 use crate::resource::Lent;
 use crate::store::StoreError;
 use crate::{CallId, Item, Json, Limit, Name, Status, Timestamp, Trace, Usage, Workflow};
@@ -67,6 +67,8 @@ pub(super) struct Room {
     pub memory: MemoryShare,
     /// Its place among the engine's `max_runs`. The first job to need it queues for it.
     pub slot: Option<Arc<OnceCell<OwnedSemaphorePermit>>>,
+    /// Set once the run is large enough to count against the host's memory.
+    pub overdraft: Option<Overdraft>,
 }
 
 /// What is being done for one call.
@@ -171,6 +173,7 @@ impl Driver {
                         share: Arc::new(Semaphore::new(engine.sandbox.fair_share())),
                         memory: engine.sandbox.memory_share(),
                         slot: engine.run_slots.as_ref().map(|_| Arc::default()),
+                        overdraft: None,
                     };
                     let job = active.execute(work, link, room);
                     urgent |= job.as_ref().is_some_and(|job| job.barrier.is_some());
@@ -310,7 +313,11 @@ impl Active {
         let (handle, abort) = AbortHandle::new_pair();
         *live = Live { execution: Some(handle), ..Live::default() };
         let barrier = self.journal.as_deref().filter(|journal| journal.is_far_ahead()).map(Journal::barrier);
-        Some(Job { link: link(), work, abort, room: self.room.get_or_insert_with(room).clone(), barrier })
+        let room = self.room.get_or_insert_with(room);
+        if self.machine.memory() >= RunMemory::STEP {
+            room.overdraft.get_or_insert_default();
+        }
+        Some(Job { link: link(), work, abort, room: room.clone(), barrier })
     }
 }
 

@@ -54,13 +54,16 @@ impl Job {
 impl Link {
     /// `None` if the call was cancelled meanwhile.
     async fn execute(&self, work: Work, room: Room, barrier: Option<Barrier>) -> Option<Happening> {
-        let Room { share, memory, slot } = room;
+        let Room { share, memory, slot, overdraft } = room;
         let (workflow, own) = (&self.driver.workflow, &self.driver.own);
         if let Some(barrier) = barrier {
             barrier.passed().await.ok()?;
         }
         if let Some((slot, slots)) = slot.zip(workflow.0.engine.0.run_slots.as_ref()) {
             slot.get_or_try_init(|| slots.clone().acquire_owned()).await.ok()?;
+        }
+        if let Some(overdraft) = overdraft {
+            workflow.0.engine.0.run_memory.room_or_turn(&overdraft).await;
         }
         let outside = Outside::Run { link: self.clone(), share: Some(share.acquire_owned().await.ok()?), memory };
         let execution = Execution::new(workflow.0.graph.clone(), own.as_ref().map(|own| own.limits.clone()), work);
