@@ -45,7 +45,7 @@ impl Workflow {
     /// Stores an exported run of this workflow, and opens it. It goes on only when it is told to.
     ///
     /// It keeps its own code and settings. The document grants nothing: the run gets this workflow's folders, and only
-    /// those of its grants that this workflow gives.
+    /// those of its grants that this workflow gives. It is held to this workflow's `sha256` pins and `require` schemas.
     pub async fn import(&self, document: &str) -> Result<Run, Error> {
         #[derive(Deserialize)]
         struct Header {
@@ -66,16 +66,25 @@ impl Workflow {
         if code.len() != manifest.components.len() {
             return Err(misfit(&"some of its code is missing"));
         }
-        let code = code.iter().map(|text| BASE64_STANDARD.decode(text).map(Blob::of)).collect::<Result<_, _>>();
-        let today = &self.0.manifest;
+        let code = code.iter().map(|text| BASE64_STANDARD.decode(text).map(Blob::of)).collect::<Result<Vec<_>, _>>();
+        let (code, today) = (code.map_err(|error| misfit(&error))?, &self.0.manifest);
+        for (name, code) in manifest.components.keys().zip(&code) {
+            let pin = crate::workflow::successor(name, &manifest, today).and_then(|now| now.sha256.as_deref());
+            let digest = stepwell_sandbox::Digest::from(code.digest).to_string();
+            if let Some(pin) = pin.filter(|pin| !pin.trim().eq_ignore_ascii_case(&digest)) {
+                return Err(Error::Input(format!(
+                    "the run's component {name:?} has the SHA-256 {digest}, but is pinned to {pin} here. If you trust \
+                     it, change `sha256`"
+                )));
+            }
+        }
         manifest
             .mounts
             .iter_mut()
             .for_each(|(name, mount)| mount.path = today.mounts.get(name).and_then(|m| m.path.clone()));
-        (manifest.source, manifest.bare) = (today.source.clone(), today.bare);
+        (manifest.source, manifest.bare, manifest.require) = (today.source.clone(), today.bare, today.require.clone());
         crate::workflow::narrow(&mut manifest, today);
-        let pinned =
-            Plan::new(&manifest, code.map_err(|error| misfit(&error))?)?.load(&self.0.engine, Some(today)).await?;
+        let pinned = Plan::new(&manifest, code)?.load(&self.0.engine, Some(today)).await?;
         if let Some(reason) = &pinned.0.stranded {
             return Err(Error::Input(format!("the run cannot go on here: {reason}")));
         }

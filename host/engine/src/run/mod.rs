@@ -116,6 +116,7 @@ impl Run {
     /// gets fresh attempts, and timers that are due fire. This does nothing to a run that is complete or at work.
     pub async fn resume(&self) -> Result<(), Error> {
         self.driver.keeper()?;
+        self.driver.check_can_run()?;
         self.driver.order(Order::Resume).await
     }
 

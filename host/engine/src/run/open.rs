@@ -7,6 +7,7 @@ use futures_util::future::BoxFuture;
 use super::driver::Driver;
 use super::orders::Order;
 use super::start::Own;
+use crate::journal::Keeper;
 use crate::store::{Query, RunInfo};
 use crate::workflow::Plan;
 use crate::{Engine, Error, Limit, Name, Resource, Run, Status, Workflow};
@@ -62,7 +63,7 @@ impl Open {
                 today.name()
             )));
         }
-        if let Some(driver) = keeper.find(&id) {
+        if let Some(driver) = settled(keeper, &id).await {
             return Ok(Run::new(driver));
         }
         let workflow = match today.as_ref().and_then(|today| today.pinned(&run.plan)) {
@@ -78,7 +79,23 @@ impl Open {
             own.get_or_insert_default().labels = Arc::new(run.labels);
         }
         let driver = Driver::new(workflow, own, id);
-        Ok(Run::new(keeper.enrol(&driver).err().unwrap_or(driver)))
+        while keeper.enrol(&driver).is_err() {
+            if let Some(driver) = settled(keeper, &driver.id).await {
+                return Ok(Run::new(driver));
+            }
+        }
+        Ok(Run::new(driver))
+    }
+}
+
+/// This host's driver for `id`. One that is starting may yet find its id taken, and would then be on the wrong code.
+async fn settled(keeper: &Keeper, id: &str) -> Option<Arc<Driver>> {
+    loop {
+        let driver = keeper.find(id)?;
+        drop(driver.gate.lock().await);
+        if keeper.find(id).is_some_and(|still| Arc::ptr_eq(&still, &driver)) {
+            return Some(driver);
+        }
     }
 }
 

@@ -101,11 +101,11 @@ impl Start {
         let gate = keeper.and_then(|_| driver.gate.try_lock().ok());
         if keeper.is_none_or(|keeper| keeper.enrol(&driver).is_ok()) {
             let Some(barrier) = driver.begin(event.clone(), state) else { return Ok(Run::new(driver.clone())) };
-            match barrier.passed().await {
-                Ok(()) => return Ok(Run::new(driver.clone())),
-                // The id is taken. Nothing that this driver's calls did has left it.
-                Err(Lost::Refused) => keeper.iter().for_each(|keeper| keeper.forget(&driver.id, &*driver)),
-                Err(lost) => return Err(lost.into()),
+            let Err(lost) = barrier.passed().await else { return Ok(Run::new(driver.clone())) };
+            // The id is taken, or may be. Nothing that this driver's calls did has left it.
+            keeper.iter().for_each(|keeper| keeper.forget(&driver.id, &*driver));
+            if let Lost::Store(error) = lost {
+                return Err(error.into());
             }
         }
         drop(gate);

@@ -35,7 +35,10 @@ impl Driver {
         let active = inner.active.as_deref_mut()?;
         let machine = &active.machine;
         let rests = machine.status() != Status::Running && machine.next_timer().is_none_or(|at| at.0 > now().0 + SOON);
-        Some(active.journal.as_mut().filter(|journal| journal.listed.is_some())?.take(machine, rests))
+        let journal = active.journal.as_mut().filter(|journal| journal.listed.is_some())?;
+        // It stays to be failed. Otherwise a run that waits after each append would never meet its limit.
+        let is_too_large = machine.ending().is_none() && journal.run.bytes > self.limit(Limit::RunJournal);
+        Some(journal.take(machine, rests && !is_too_large))
     }
 
     pub(crate) fn written(self: &Arc<Self>, outcome: Result<&Append, Lost>) {

@@ -16,7 +16,7 @@ use stepwell_sandbox::{Code, Digest, Mount};
 
 pub use outline::{ComponentOutline, KindOutline, Outline, StepOutline};
 
-pub(crate) use plan::{Plan, narrow};
+pub(crate) use plan::{Plan, narrow, successor};
 
 use crate::store::Blob;
 use crate::{Component, Engine, Error, Fault, Limits, Manifest, Start};

@@ -101,6 +101,13 @@ impl Plan {
     }
 }
 
+/// The component of `today` whose grants bound those of `pinned`'s component `name`.
+pub fn successor<'a>(name: &str, pinned: &Manifest, today: &'a Manifest) -> Option<&'a Component> {
+    // A lone component may have been renamed, or its file: there is no other that it could be.
+    let are_alone = pinned.components.len() == 1 && today.components.len() == 1;
+    today.components.get(name).or(today.components.values().next().filter(|_| are_alone))
+}
+
 /// Takes from `pinned` the grants that `today` no longer gives, and gives it today's limits.
 pub fn narrow(pinned: &mut Manifest, today: &Manifest) {
     (pinned.limits, pinned.forced) = (today.limits.clone(), today.forced.clone());
@@ -111,21 +118,23 @@ pub fn narrow(pinned: &mut Manifest, today: &Manifest) {
     let mut revoked = Vec::new();
     for (name, mount) in &mut pinned.mounts {
         let only = today.mounts.get(name).map_or(&[][..], |mount| &mount.only);
-        if mount.only.is_empty() {
-            mount.only = only.into();
-        } else if !only.is_empty() {
-            mount.only.retain(|pattern| only.contains(pattern));
-            revoked.extend(mount.only.is_empty().then_some(name));
-        }
+        // A mount with no patterns shows all but dot-names, so a pattern that spells one shows more than it does.
+        let is_plain =
+            |pattern: &String| !pattern.trim_start_matches("./").split('/').any(|part| part.starts_with('.'));
+        mount.only = match (&mount.only[..], only) {
+            ([], []) => continue,
+            ([], patterns) | (patterns, []) => patterns.iter().filter(|pattern| is_plain(pattern)).cloned().collect(),
+            (before, now) => before.iter().filter(|pattern| now.contains(pattern)).cloned().collect(),
+        };
+        revoked.extend(mount.only.is_empty().then(|| name.clone()));
     }
     let (was_alone, is_alone) = (pinned.components.len() == 1, today.components.len() == 1);
     let gone = Component::default().accepts([]);
-    for (name, component) in &mut pinned.components {
-        // A lone component may have been renamed, or its file: there is no other that it could be.
-        let now = today.components.get(name).or(today.components.values().next().filter(|_| was_alone && is_alone));
+    let successors: Vec<_> = pinned.components.keys().map(|name| successor(name, pinned, today)).collect();
+    for (component, now) in pinned.components.values_mut().zip(successors) {
         let now = now.unwrap_or(&gone);
         let (before, grants) = (component.grants(), now.grants());
-        component.mounts.retain(|mount| now.mounts.contains(mount) && !revoked.contains(&mount));
+        component.mounts.retain(|mount| now.mounts.contains(mount) && !revoked.contains(mount));
         component.resources.retain(|resource| now.resources.contains(resource));
         component.state = Some(before.state_access(was_alone).min(grants.state_access(is_alone)));
         component.limits = now.limits.clone();

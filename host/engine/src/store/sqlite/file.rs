@@ -34,6 +34,10 @@ pub fn open(path: &Path) -> Result<Connection, Trouble> {
             _ => {}
         }
     }
+    // SQLite takes a file of one byte for an empty one, and would write over it.
+    if path.metadata()?.len() == 1 {
+        return Err(Trouble::Said("is not a Stepwell store. Give another path".into()));
+    }
     let connection =
         Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     connection.busy_timeout(PATIENCE)?;
