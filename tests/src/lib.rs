@@ -2,7 +2,10 @@
 
 pub mod conformance;
 mod guests;
+mod host;
 mod probe;
+pub mod store;
 
 pub use guests::{build_workflow, engine, guest, root, scratch};
+pub use host::Host;
 pub use probe::Probe;

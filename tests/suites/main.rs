@@ -7,6 +7,8 @@ mod examples;
 mod manifest;
 #[cfg(unix)]
 mod sandbox;
+#[cfg(unix)]
+mod stored;
 
 mod in_memory {
     use stepwell_tests::conformance::{Embedded, InMemory};
@@ -19,4 +21,6 @@ mod on_sqlite {
     use stepwell_tests::conformance::Embedded;
 
     stepwell_tests::conformance_suite!(Embedded<Sqlite>);
+    stepwell_tests::durable_suite!(Sqlite);
+    stepwell_tests::store_suite!(Sqlite);
 }

@@ -7,6 +7,7 @@ pub mod batches;
 pub mod failures;
 mod hosting;
 pub mod joins;
+pub mod restarts;
 pub mod routing;
 pub mod state;
 pub mod waits;
@@ -149,11 +150,11 @@ async fn start<H: Hosting>(workflow: &str, input: Value) -> (H::Run, Probe) {
     start_with::<H>(scenario(workflow), input, json!({})).await
 }
 
-async fn result(run: &impl HostedRun) -> Value {
+pub async fn result(run: &impl HostedRun) -> Value {
     run.finish().await.output().unwrap()
 }
 
-async fn failure(run: &impl HostedRun, cause: Cause) -> Failure {
+pub async fn failure(run: &impl HostedRun, cause: Cause) -> Failure {
     match run.finish().await {
         Report { failure: Some(failure), .. } if failure.cause == cause => *failure,
         report => panic!("expected a failure of {cause}, but got {report:?}"),
@@ -161,11 +162,11 @@ async fn failure(run: &impl HostedRun, cause: Cause) -> Failure {
 }
 
 /// The open requests, once there is nothing else to do.
-async fn requests(run: &impl HostedRun) -> Vec<Request> {
+pub async fn requests(run: &impl HostedRun) -> Vec<Request> {
     run.idle().await.requests
 }
 
-fn reply(key: u64, text: &str) -> Answer {
+pub fn reply(key: u64, text: &str) -> Answer {
     Answer::new("Reply", json!({ "key": key, "text": text }))
 }
 

@@ -5,6 +5,7 @@
 mod building;
 mod inspecting;
 mod running;
+mod stored;
 mod terminal;
 
 use std::fs;

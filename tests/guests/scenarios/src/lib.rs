@@ -2,13 +2,12 @@
 //!
 //! Their steps are written with the SDK, as an author's are. They report to the test through the resource `probe`.
 
-#![cfg_attr(not(target_arch = "wasm32"), expect(dead_code, reason = "only the wasm build exports the component"))]
-
 mod batches;
 mod failures;
 mod joins;
 mod routing;
 mod state;
+mod stored;
 mod waits;
 
 use stepwell_sdk::prelude::*;
@@ -102,6 +101,7 @@ fn chosen() -> &'static Workflow {
         joins::WORKFLOWS,
         routing::WORKFLOWS,
         state::WORKFLOWS,
+        stored::WORKFLOWS,
         waits::WORKFLOWS,
     ];
     tables.into_iter().flatten().find(|workflow| settings["workflow"] == workflow.name).expect("no such workflow")
