@@ -107,7 +107,8 @@ fn chosen() -> &'static Workflow {
     tables.into_iter().flatten().find(|workflow| settings["workflow"] == workflow.name).expect("no such workflow")
 }
 
-struct Component;
+/// Public, so that its steps count as used where nothing exports them.
+pub struct Component;
 
 impl Guest for Component {
     fn describe() -> Result<Description, RawFailure> {
