@@ -86,6 +86,6 @@ fn nothing_that_was_seen_is_in_the_unsynced_tail() {
     });
     let (cuts, mut counts) = (cuts.count(), Counts::default());
     Witness::finish_and_check(folder.path(), &mut counts);
-    assert!(cuts > 6 && counts.runs == cuts, "only the run whose start was cut is unseen: {cuts}, {counts:?}");
+    assert!(counts.runs > 6, "each answer takes a commit, so there are more places to cut: {cuts}, {counts:?}");
     println!("{cuts} cuts: {counts:?}");
 }

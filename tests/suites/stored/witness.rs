@@ -17,6 +17,7 @@ const ITEMS: u64 = 6;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Seen {
+    Accepted,
     Started(u64),
     Entry(usize, String),
     Open(u64),
@@ -81,6 +82,7 @@ impl Witness {
             }
             run => run?,
         };
+        self.note(id, Seen::Accepted);
         self.note(id, Seen::Started(run.info().await?.started.0));
         let read = async {
             while let Some(entry) = run.events().next().await {
@@ -125,6 +127,7 @@ async fn check(run: &Run, notes: &[Seen], counts: &mut Counts) {
     let (mut answered, mut calls, mut latest) = (BTreeSet::new(), BTreeMap::new(), BTreeMap::new());
     for seen in notes {
         match seen {
+            Seen::Accepted => {}
             Seen::Started(at) => assert_eq!(*at, started),
             Seen::Entry(number, entry) => assert_eq!(*entry, format!("{:?}", stream[*number])),
             Seen::Open(key) => assert!(!answered.contains(key), "an answer was lost: {notes:#?}"),
