@@ -14,11 +14,15 @@ use crate::{Error, Name};
 /// How long records that nobody is waiting for may gather, and how often other hosts are listened for.
 const ROUND: Duration = Duration::from_millis(50);
 
+/// Each takes a thread, and each thread keeps megabytes of the allocator's.
+const MOST_ASKERS: usize = 4;
+
 pub struct Keeper {
     pub store: Box<dyn Store>,
     /// The runs that this host has a driver for. There is never a second for the same id.
     runs: Mutex<HashMap<Name, Weak<Driver>>>,
     desk: Arc<Desk>,
+    askers: tokio::sync::Semaphore,
 }
 
 #[derive(Default)]
@@ -35,7 +39,7 @@ struct Tray {
 
 impl Keeper {
     pub fn start(store: Box<dyn Store>) -> std::io::Result<Arc<Self>> {
-        let keeper = Arc::new(Self { store, runs: Mutex::default(), desk: Arc::default() });
+        let keeper = Arc::new(Self { store, runs: Mutex::default(), desk: Arc::default(), askers: tokio::sync::Semaphore::new(MOST_ASKERS) });
         // Weak, so that the store is closed as soon as the engine and its runs are gone.
         let (weak, desk) = (Arc::downgrade(&keeper), keeper.desk.clone());
         std::thread::Builder::new().name("stepwell-keeper".into()).spawn(move || {
@@ -61,7 +65,7 @@ impl Keeper {
         self: &Arc<Self>,
         ask: impl FnOnce(&dyn Store) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, Error> {
-        let keeper = self.clone();
+        let (_turn, keeper) = (self.askers.acquire().await, self.clone());
         let answer = tokio::task::spawn_blocking(move || ask(&*keeper.store)).await;
         Ok(answer.map_err(|error| StoreError(format!("the store failed: {error}")))??)
     }
