@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Mutex;
 
-use stepwell::{Engine, EngineBuilder, Manifest};
+use stepwell::{Engine, EngineBuilder, Language, Manifest};
 
 /// The repository.
 pub fn root() -> &'static Path {
@@ -19,13 +19,26 @@ pub fn scratch(name: &str) -> PathBuf {
 }
 
 /// An engine whose compiled code is shared by all tests, and kept out of the user's cache.
+///
+/// To try an interpreter without rebuilding the engine, name it in `STEPWELL_INTERPRETER_PYTHON` or `_JS`.
 pub fn engine() -> EngineBuilder {
-    Engine::builder().cache(scratch("cache"))
+    let given = |language: Language| {
+        let variable = format!("STEPWELL_INTERPRETER_{}", language.to_string().to_uppercase());
+        Some((language, std::env::var_os(variable)?))
+    };
+    let interpreters = [Language::Python, Language::JavaScript].into_iter().filter_map(given);
+    interpreters
+        .fold(Engine::builder().cache(scratch("cache")), |engine, (language, path)| engine.interpreter(language, path))
 }
 
 /// The component that is built from `tests/guests/NAME`.
 pub fn guest(name: &str) -> PathBuf {
     build(&root().join("tests/guests").join(name))
+}
+
+/// The file `tests/guests/scripts/NAME`.
+pub fn script(name: &str) -> PathBuf {
+    root().join("tests/guests/scripts").join(name)
 }
 
 /// Builds the components of `steps/NAME`, and gives that folder.

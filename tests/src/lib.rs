@@ -6,6 +6,6 @@ mod host;
 mod probe;
 pub mod store;
 
-pub use guests::{build_workflow, engine, guest, root, scratch};
+pub use guests::{build_workflow, engine, guest, root, scratch, script};
 pub use host::Host;
 pub use probe::Probe;

@@ -7,6 +7,7 @@ mod examples;
 mod manifest;
 #[cfg(unix)]
 mod sandbox;
+mod scripts;
 #[cfg(unix)]
 mod stored;
 
@@ -14,6 +15,18 @@ mod in_memory {
     use stepwell_tests::conformance::{Embedded, InMemory};
 
     stepwell_tests::conformance_suite!(Embedded<InMemory>);
+}
+
+mod in_python {
+    use stepwell_tests::conformance::{Embedded, InMemory};
+
+    stepwell_tests::conformance_suite!(Embedded<InMemory>, "scenarios.py");
+}
+
+mod in_js {
+    use stepwell_tests::conformance::{Embedded, InMemory};
+
+    stepwell_tests::conformance_suite!(Embedded<InMemory>, "scenarios.js");
 }
 
 mod on_sqlite {

@@ -112,6 +112,9 @@ fn key(meta: &ParseNestedMeta) -> syn::Result<String> {
 }
 
 fn table(meta: &ParseNestedMeta, entry: impl Fn(&str, &ParseNestedMeta) -> syn::Result<Value>) -> syn::Result<Value> {
+    if !meta.input.peek(syn::token::Paren) {
+        return Err(meta.error("this takes a list, as in `retry(attempts = 3)` or `limits(fuel = 1_000_000)`"));
+    }
     let mut table = Map::new();
     meta.parse_nested_meta(|meta| {
         let key = key(&meta)?;

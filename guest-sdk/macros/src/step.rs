@@ -65,6 +65,15 @@ pub fn expand(arguments: TokenStream, item: TokenStream) -> syn::Result<TokenStr
     })
 }
 
+/// Lets `export_steps!` name a step that is at fault.
+pub fn stand_in(item: TokenStream) -> TokenStream {
+    let Ok(ItemFn { vis, sig: Signature { ident, .. }, .. }) = syn::parse2(item) else { return TokenStream::new() };
+    quote! {
+        #[allow(non_camel_case_types)]
+        #vis type #ident = ::stepwell_sdk::private::Faulty;
+    }
+}
+
 /// The type of each event parameter, and `None` for the context.
 fn parameters(signature: &Signature) -> syn::Result<Vec<Option<&Type>>> {
     if let Some(keyword) = signature.asyncness {

@@ -6,14 +6,25 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::Events;
-use crate::bindings::stepwell::step::context as host;
+use crate::bindings::stepwell::step::context::CallInfo as RawInfo;
+#[cfg(target_arch = "wasm32")]
+use crate::host::Host;
 use crate::private::Result;
+#[cfg(not(target_arch = "wasm32"))]
+use crate::testing::Fake as Host;
 
 /// What a step may ask of the run that called it.
 ///
 /// State changes and sent events take effect together when the step returns or begins a wait, or not at all.
-#[derive(Debug)]
-pub struct Context(());
+pub struct Context {
+    pub(crate) host: Host,
+}
+
+impl std::fmt::Debug for Context {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Context").finish_non_exhaustive()
+    }
+}
 
 /// Which call this is.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,38 +40,38 @@ pub struct CallInfo {
 
 impl Context {
     pub(crate) fn new() -> Self {
-        Self(())
+        Self { host: Host::new() }
     }
 
     /// Routes an event to every step that takes it, at commit. Declare it with `#[step(sends(…))]`.
     pub fn send(&mut self, event: impl Events) -> Result<()> {
-        Ok(host::send(&event.to_raw()?, None)?)
+        Ok(self.host.send(&event.to_raw()?, None)?)
     }
 
     /// As [`send`](Self::send), but to one step only.
     pub fn send_to(&mut self, step: &str, event: impl Events) -> Result<()> {
-        Ok(host::send(&event.to_raw()?, Some(step))?)
+        Ok(self.host.send(&event.to_raw()?, Some(step))?)
     }
 
     /// Shows an event to the run's readers now. It schedules nothing and needs no declaration.
     pub fn publish(&mut self, event: impl Events) -> Result<()> {
-        Ok(host::publish(&event.to_raw()?)?)
+        Ok(self.host.publish(&event.to_raw()?)?)
     }
 
     /// Calls a method of a resource that the operator granted. The result is recorded, so it happens once.
     pub fn call<T: DeserializeOwned>(&mut self, resource: &str, method: &str, arguments: impl Serialize) -> Result<T> {
         let arguments = to_json(format_args!("the arguments of `{resource}.{method}`"), &arguments)?;
-        from_json(format_args!("the result of `{resource}.{method}`"), &host::call(resource, method, &arguments)?)
+        from_json(format_args!("the result of `{resource}.{method}`"), &self.host.call(resource, method, &arguments)?)
     }
 
     /// The operator's settings for this component: an object, empty if there are none.
     pub fn settings<T: DeserializeOwned>(&self) -> Result<T> {
-        from_json("the component's settings", &host::settings())
+        from_json("the component's settings", &self.host.settings())
     }
 
     /// The run, the call and the attempt.
     pub fn info(&self) -> CallInfo {
-        let host::CallInfo { run, id, attempt } = host::info();
+        let RawInfo { run, id, attempt } = self.host.info();
         CallInfo { run, id, attempt }
     }
 }

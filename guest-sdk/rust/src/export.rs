@@ -58,6 +58,21 @@ pub trait Step {
     fn stepwell_enter_step(context: &mut Context, inputs: &mut Inputs) -> Result<RawOutput>;
 }
 
+/// Stands for a step that did not compile, so that its error is the only one.
+pub struct Faulty;
+
+impl Step for Faulty {
+    const NAME: &'static str = "";
+    const DOC: &'static str = "";
+    const OPTIONS: &'static str = "";
+
+    fn wire(_: &mut Wiring) {}
+
+    fn stepwell_enter_step(_: &mut Context, _: &mut Inputs) -> Result<RawOutput> {
+        unreachable!("its crate did not compile")
+    }
+}
+
 pub fn call<S: Step>(events: Vec<RawEvent>) -> std::result::Result<RawOutput, RawFailure> {
     Ok(S::stepwell_enter_step(&mut Context::new(), &mut Inputs(events.into_iter()))?)
 }

@@ -56,8 +56,12 @@ mod error;
 mod event;
 #[doc(hidden)]
 mod export;
+#[cfg(target_arch = "wasm32")]
+mod host;
 mod signature;
 mod state;
+#[cfg(not(target_arch = "wasm32"))]
+mod testing;
 mod wait;
 
 pub use builtin::{HumanResponseEvent, InputRequiredEvent, StartEvent, StepFailedEvent, StopEvent};
@@ -68,11 +72,15 @@ pub use serde_json::{Value, json};
 pub use signature::{Input, Output};
 pub use state::Key;
 pub use stepwell_macros::{data, event, step};
+#[cfg(not(target_arch = "wasm32"))]
+pub use testing::TestContext;
 pub use wait::{EventSet, Wait};
 pub use {schemars, serde, serde_json};
 
 /// What nearly every file of steps needs.
 pub mod prelude {
+    #[cfg(not(target_arch = "wasm32"))]
+    pub use crate::TestContext;
     pub use crate::{
         Context, Error, Event, Failure, HumanResponseEvent, InputRequiredEvent, Result, StartEvent, StepFailedEvent,
         StopEvent, Value, Wait, data, event, export_steps, json, step,
@@ -87,7 +95,7 @@ pub mod private {
     pub use crate::bindings::stepwell::step::types::{Event as RawEvent, Failure as RawFailure};
     pub use crate::bindings::{exports, self_export};
     pub use crate::event::Kind;
-    pub use crate::export::{Describer, Step, call, unknown_step};
+    pub use crate::export::{Describer, Faulty, Step, call, unknown_step};
     pub use crate::signature::{Inputs, Wiring};
 
     pub type Result<T> = std::result::Result<T, crate::Failure>;

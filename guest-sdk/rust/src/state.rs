@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::Context;
-use crate::bindings::stepwell::step::context::{self as host, Change};
+use crate::bindings::stepwell::step::context::Change;
 use crate::context::{from_json, to_json};
 use crate::private::Result;
 
@@ -59,12 +59,12 @@ impl Context {
     /// The value at `key`, with this call's own changes.
     pub fn get<T: DeserializeOwned>(&self, key: impl Into<Key>) -> Result<Option<T>> {
         let key = key.into();
-        host::get(&key.0)?.map(|text| from_json(&key, &text)).transpose()
+        self.host.get(&key.0)?.map(|text| from_json(&key, &text)).transpose()
     }
 
     /// Replaces the value at `key`. If this call read it and another has changed it since, this call runs again.
     pub fn set(&mut self, key: impl Into<Key>, value: impl Serialize) -> Result<()> {
-        update(&key.into(), Change::Set, &value)
+        self.update(&key.into(), Change::Set, &value)
     }
 
     /// A [`get`](Self::get) and a [`set`](Self::set), starting from the default if nothing is there.
@@ -81,25 +81,25 @@ impl Context {
 
     /// Removes `key`, if it is there.
     pub fn delete(&mut self, key: impl Into<Key>) -> Result<()> {
-        Ok(host::update(&key.into().0, &Change::Delete)?)
+        Ok(self.host.update(&key.into().0, &Change::Delete)?)
     }
 
     /// Adds to the number at `key`, or to 0. It applies at commit, so parallel calls never conflict over it.
     pub fn add(&mut self, key: impl Into<Key>, amount: impl Serialize) -> Result<()> {
-        update(&key.into(), Change::Add, &amount)
+        self.update(&key.into(), Change::Add, &amount)
     }
 
     /// Appends one item to the list at `key`, or to an empty one. Like [`add`](Self::add), it never conflicts.
     pub fn append(&mut self, key: impl Into<Key>, item: impl Serialize) -> Result<()> {
-        update(&key.into(), Change::Append, &item)
+        self.update(&key.into(), Change::Append, &item)
     }
 
     /// Sets each of `fields` in the object at `key`, and keeps its others. Like [`add`](Self::add), it never conflicts.
     pub fn merge(&mut self, key: impl Into<Key>, fields: impl Serialize) -> Result<()> {
-        update(&key.into(), Change::Merge, &fields)
+        self.update(&key.into(), Change::Merge, &fields)
     }
-}
 
-fn update(key: &Key, change: fn(String) -> Change, value: &impl Serialize) -> Result<()> {
-    Ok(host::update(&key.0, &change(to_json(key, value)?))?)
+    fn update(&mut self, key: &Key, change: fn(String) -> Change, value: &impl Serialize) -> Result<()> {
+        Ok(self.host.update(&key.0, &change(to_json(key, value)?))?)
+    }
 }

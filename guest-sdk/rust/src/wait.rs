@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 
-use crate::bindings::stepwell::step::context::{self as host, WaitRequest};
+use crate::bindings::stepwell::step::context::WaitRequest;
 use crate::event::{decode, kinds_of};
 use crate::private::{Inputs, RawEvent, Result};
 use crate::{Context, Event, Events, HumanResponseEvent, InputRequiredEvent};
@@ -40,8 +40,8 @@ impl Wait {
         Self { by_id: true, ..self }
     }
 
-    fn begin(self, kinds: Vec<String>, timeout: Option<Duration>) -> Result<Option<RawEvent>> {
-        Ok(host::wait(&WaitRequest {
+    fn begin(self, context: &mut Context, kinds: Vec<String>, timeout: Option<Duration>) -> Result<Option<RawEvent>> {
+        Ok(context.host.wait(&WaitRequest {
             kinds,
             matching: (!self.matching.is_empty()).then(|| Value::from(self.matching).to_string()),
             prompt: self.prompt.transpose()?,
@@ -50,9 +50,9 @@ impl Wait {
         })?)
     }
 
-    fn for_event<E: Events>(self, timeout: Option<Duration>) -> Result<Option<E>> {
+    fn for_event<E: Events>(self, context: &mut Context, timeout: Option<Duration>) -> Result<Option<E>> {
         let kinds = kinds_of::<E>().iter().map(|kind| kind.name.into()).collect();
-        self.begin(kinds, timeout)?.as_ref().map(decode).transpose()
+        self.begin(context, kinds, timeout)?.as_ref().map(decode).transpose()
     }
 }
 
@@ -82,17 +82,17 @@ const DEFAULT_BUFFER: &str = "default";
 impl Context {
     /// Commits, then waits for an `E`, holding no worker and no instance. Declare it with `#[step(awaits(…))]`.
     pub fn wait<E: Events>(&mut self, wait: Wait) -> Result<E> {
-        Ok(wait.for_event(None)?.expect("a wait with no timeout ends with an event"))
+        Ok(wait.for_event(self, None)?.expect("a wait with no timeout ends with an event"))
     }
 
     /// As [`wait`](Self::wait), but gives `None` once `timeout` has passed.
     pub fn wait_at_most<E: Events>(&mut self, timeout: Duration, wait: Wait) -> Result<Option<E>> {
-        wait.for_event(Some(timeout))
+        wait.for_event(self, Some(timeout))
     }
 
     /// Commits, then waits for `time`. Unlike `std::thread::sleep` it holds nothing and spends none of `timeout`.
     pub fn sleep(&mut self, time: Duration) -> Result<()> {
-        Wait::new().begin(Vec::new(), Some(time)).map(drop)
+        Wait::new().begin(self, Vec::new(), Some(time)).map(drop)
     }
 
     /// Asks a person, and waits for an answer that names the question. Declare it with `#[step(asks)]`.
@@ -108,7 +108,7 @@ impl Context {
 
     /// Adds this call's event to the step's buffer, and gives one event for each type once all are there.
     pub fn collect<S: EventSet>(&mut self) -> Result<Option<S>> {
-        collect(DEFAULT_BUFFER, S::KINDS)?.map(|events| S::decode(&mut Inputs(events.into_iter()))).transpose()
+        self.collect_raw(DEFAULT_BUFFER, S::KINDS)?.map(|events| S::decode(&mut Inputs(events.into_iter()))).transpose()
     }
 
     /// As [`collect`](Self::collect), for `count` events of one kind.
@@ -118,10 +118,10 @@ impl Context {
 
     /// As [`collect`](Self::collect), in a named buffer and for one event of each of `kinds`, in that order.
     pub fn collect_in<E: Events>(&mut self, buffer: &str, kinds: &[&str]) -> Result<Option<Vec<E>>> {
-        collect(buffer, kinds)?.map(|events| events.iter().map(decode).collect()).transpose()
+        self.collect_raw(buffer, kinds)?.map(|events| events.iter().map(decode).collect()).transpose()
     }
-}
 
-fn collect(buffer: &str, kinds: &[&str]) -> Result<Option<Vec<RawEvent>>> {
-    Ok(host::collect(&kinds.iter().map(|&kind| kind.into()).collect::<Vec<_>>(), buffer)?)
+    fn collect_raw(&mut self, buffer: &str, kinds: &[&str]) -> Result<Option<Vec<RawEvent>>> {
+        Ok(self.host.collect(&kinds.iter().map(|&kind| kind.into()).collect::<Vec<_>>(), buffer)?)
+    }
 }

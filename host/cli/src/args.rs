@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use stepwell::{Limit, LimitError, Status};
+use stepwell::{Language, Limit, LimitError, Status};
 
 /// Runs event-driven workflows whose steps are sandboxed WebAssembly components.
 ///
@@ -33,9 +33,15 @@ pub enum Command {
     /// Draw a workflow
     #[command(after_help = "Example:\n  stepwell graph steps/terraform-check --format html > graph.html")]
     Graph(GraphArgs),
-    /// Build each component that has a `build` folder. This runs that project's build scripts, unsandboxed
+    /// Build each component that has a `build` folder or script. This runs that project's build scripts, unsandboxed
     #[command(after_help = "Example:\n  stepwell build steps/terraform-check")]
     Build(BuildArgs),
+    /// Make a project with a workflow, a test and a copy of the SDK
+    #[command(after_help = "Example:\n  stepwell new review --lang python")]
+    New(NewArgs),
+    /// Build a language's interpreter now, rather than on first use
+    #[command(after_help = "Example:\n  stepwell setup python --to interpreters")]
+    Setup(SetupArgs),
     /// List stored runs, newest first
     #[command(after_help = "Example:\n  stepwell runs --status waiting")]
     Runs(RunsArgs),
@@ -75,7 +81,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct WorkflowArgs {
-    /// A folder with a stepwell.toml, a manifest, or one bare .wasm component
+    /// A folder with a stepwell.toml, a manifest, or one bare .wasm, .py or .js file
     pub workflow: PathBuf,
     /// Point a mount at a folder; for a bare component, this also grants it
     #[arg(long, value_name = "NAME=DIR", value_parser = pair)]
@@ -138,12 +144,41 @@ pub struct BuildArgs {
 }
 
 #[derive(Args)]
+pub struct NewArgs {
+    /// The folder to make
+    pub name: PathBuf,
+    /// The language of its steps
+    #[arg(long, value_enum, default_value_t = ProjectLanguage::Rust)]
+    pub lang: ProjectLanguage,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum ProjectLanguage {
+    Rust,
+    Python,
+    Js,
+}
+
+#[derive(Args)]
+pub struct SetupArgs {
+    /// python or js
+    #[arg(value_parser = word::<Language>)]
+    pub language: Language,
+    /// Take it from a folder that --to has filled, with no network
+    #[arg(long, value_name = "DIR")]
+    pub from: Option<PathBuf>,
+    /// Also copy it to this folder
+    #[arg(long, value_name = "DIR")]
+    pub to: Option<PathBuf>,
+}
+
+#[derive(Args)]
 pub struct RunsArgs {
     /// Only runs of the workflow with this name
     #[arg(long, value_name = "NAME")]
     pub workflow: Option<String>,
     /// Only runs that are running, waiting, completed, failed or cancelled
-    #[arg(long, value_parser = status)]
+    #[arg(long, value_parser = word::<Status>)]
     pub status: Option<Status>,
     /// How many to list
     #[arg(long, default_value_t = 50, value_name = "N")]
@@ -241,7 +276,7 @@ pub struct ImportArgs {
     pub file: PathBuf,
 }
 
-fn status(text: &str) -> Result<Status, serde_json::Error> {
+fn word<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, serde_json::Error> {
     serde_json::from_value(text.into())
 }
 

@@ -48,9 +48,6 @@ impl Context {
 
     pub async fn load(&self, args: &WorkflowArgs, keep: Keep) -> Result<Loaded> {
         let mut manifest = Manifest::open(&args.workflow)?;
-        if args.build {
-            crate::commands::build_projects(&manifest)?;
-        }
         for (name, folder) in &args.mount {
             manifest = manifest.remount(name, folder)?;
         }
@@ -58,7 +55,12 @@ impl Context {
         for &(limit, value) in &args.limit {
             (manifest, limits) = (manifest.force_limit(limit, value), limits.with(limit, value));
         }
-        Ok(Loaded { workflow: self.engine(limits.iter(), keep)?.load(manifest).await?, limits })
+        let engine = self.engine(limits.iter(), keep)?;
+        if args.build {
+            crate::commands::build_projects(&engine, &manifest).await?;
+        }
+        manifest.languages().into_iter().try_for_each(|language| crate::commands::announce(&engine, language))?;
+        Ok(Loaded { workflow: engine.load(manifest).await?, limits })
     }
 
     pub fn open(&self, StoredArgs { run, limit }: &StoredArgs) -> Result<Open> {

@@ -1,5 +1,6 @@
 //! What lives as long as the process.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -14,7 +15,8 @@ use crate::memory::{RunMemory, default_host_memory};
 use crate::resource::Resources;
 use crate::store::{Query, RunInfo, Store};
 use crate::{
-    CompilerProcess, Component, Error, Limit, Limits, Manifest, Name, Open, Outline, Resource, Source, Workflow,
+    CompilerProcess, Component, Error, Language, Limit, Limits, Manifest, Name, Open, Outline, Resource, Source,
+    Workflow,
 };
 
 /// Loads workflows, and runs their calls in one pool of instances. Make one, and clone it freely.
@@ -28,6 +30,8 @@ pub(crate) struct Shared {
     pub run_slots: Option<Arc<Semaphore>>,
     pub run_memory: RunMemory,
     pub keeper: Option<Arc<Keeper>>,
+    pub cache: Option<PathBuf>,
+    pub interpreters: BTreeMap<Language, PathBuf>,
     /// What no mount may show.
     pub private: Vec<PathBuf>,
 }
@@ -42,6 +46,7 @@ pub struct EngineBuilder {
     compiler: Option<CompilerProcess>,
     store: Option<Box<dyn Store>>,
     hidden: Vec<PathBuf>,
+    interpreters: BTreeMap<Language, PathBuf>,
 }
 
 impl Engine {
@@ -62,10 +67,11 @@ impl Engine {
             compiler: None,
             store: None,
             hidden: Vec::new(),
+            interpreters: BTreeMap::new(),
         }
     }
 
-    /// Compiles and checks a workflow: a folder with a `stepwell.toml`, a manifest, a `.wasm` file, a [`Manifest`] or a
+    /// Compiles and checks a workflow: a folder with a `stepwell.toml`, a manifest, a `.wasm`, `.py` or `.js` file, a [`Manifest`] or a
     /// [`Component`]. Dropping the workflow and its runs unloads it.
     pub async fn load(&self, source: impl Into<Source>) -> Result<Workflow, Error> {
         Workflow::load(self, source.into().into_manifest()?).await
@@ -144,6 +150,12 @@ impl EngineBuilder {
         self
     }
 
+    /// Runs `language`'s scripts on this component, so that the engine never builds one. [`Engine::setup`] makes it.
+    pub fn interpreter(mut self, language: Language, component: impl Into<PathBuf>) -> Self {
+        self.interpreters.insert(language, component.into());
+        self
+    }
+
     /// Keeps no compiled code on disk.
     pub fn no_cache(self) -> Self {
         Self { cache: None, ..self }
@@ -156,7 +168,7 @@ impl EngineBuilder {
 
     /// Reserves the pool of instances. This needs no runtime.
     pub fn build(self) -> Result<Engine, Error> {
-        let Self { limits, resources, max_runs, cache, compiler, store, hidden } = self;
+        let Self { limits, resources, max_runs, cache, compiler, store, hidden, interpreters } = self;
         let memory = limits.explicit(Limit::HostMemory).unwrap_or_else(default_host_memory);
         let options = Options {
             memory: memory - memory / 4,
@@ -171,6 +183,8 @@ impl EngineBuilder {
             resources,
             run_slots: max_runs.map(|runs| Arc::new(Semaphore::new(runs.get().min(Semaphore::MAX_PERMITS)))),
             run_memory: RunMemory::new(memory / 4),
+            cache: cache.clone(),
+            interpreters,
             private: hidden.into_iter().chain(cache).chain(store.iter().flat_map(|store| store.files())).collect(),
             keeper: store.map(Keeper::start).transpose().map_err(|error| Error::Host(error.to_string()))?,
         })))

@@ -36,6 +36,7 @@ mod memory;
 mod past;
 mod resource;
 mod run;
+mod script;
 pub mod store;
 mod workflow;
 
@@ -45,6 +46,7 @@ pub use manifest::{Component, Manifest, Mount, Source};
 pub use past::{CallRecord, Difference, Fork, History, Moment, Replay, ResourceUse, StateChange};
 pub use resource::{Methods, Resource, ResourceCall};
 pub use run::{Answer, Events, Open, Report, Run, Start};
+pub use script::Language;
 pub use stepwell_core::graph::{Check, Fault, Retry, StateAccess, StepOptions, Trigger};
 pub use stepwell_core::{
     Allowed, BatchProgress, CallId, Cause, Ending, Entry, Event, Failure, Item, Json, Limit, LimitError, Limits, Name,

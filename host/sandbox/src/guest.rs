@@ -115,6 +115,10 @@ impl context::Host for Guest {
     }
 
     fn source(&mut self) -> Result<Option<String>> {
-        Ok(None)
+        Ok(self.host.script().map(|(_, text)| text.into()))
+    }
+
+    fn source_name(&mut self) -> Result<String> {
+        Ok(self.host.script().map(|(name, _)| name.into()).unwrap_or_default())
     }
 }

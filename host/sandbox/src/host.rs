@@ -28,6 +28,8 @@ pub trait Host: Any + Send {
     fn call<'a>(&'a mut self, lease: &'a mut Lease, name: String, method: String, json: String) -> Pending<'a, String>;
     fn info(&mut self) -> Result<wit::CallInfo, Halt>;
     fn settings(&mut self) -> String;
+    /// For an interpreter: its script's name and text.
+    fn script(&self) -> Option<(&str, &str)>;
 
     /// Milliseconds since the Unix epoch, never going back.
     fn clock(&mut self) -> Result<u64, Halt>;

@@ -25,7 +25,7 @@ pub use call::{Call, CallLimits, Outcome};
 pub use capacity::{Lease, MemoryShare};
 pub use diagnostics::{Fault, FaultKind};
 pub use host::{Halt, Host, Pending, Reply};
-pub use load::{Code, CompilerProcess, Digest, LoadError};
+pub use load::{Code, CompilerProcess, Digest, LoadError, make_private};
 pub use mount::{Mount, MountError};
 
 #[derive(Clone, Debug)]

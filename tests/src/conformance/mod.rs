@@ -23,11 +23,11 @@ pub use hosting::{Embedded, HostedRun, Hosting, InMemory, Keeping, Setup};
 use crate::probe::PATIENCE;
 use crate::{Probe, guest};
 
-/// A test for each scenario, on the [`Hosting`] that is given.
+/// A test for each scenario, on the [`Hosting`] that is given. The steps are in Rust, unless a script is named.
 #[macro_export]
 macro_rules! conformance_suite {
-    ($hosting:ty) => {
-        $crate::conformance_suite!($hosting;
+    ($hosting:ty $(, $script:literal)?) => {
+        $crate::conformance_suite!($hosting, concat!("" $(, $script)?);
             routing:
                 s01_two_steps_that_take_one_event_each_run_once
                 s02_a_send_to_one_step_reaches_only_that_step
@@ -101,12 +101,18 @@ macro_rules! conformance_suite {
                 s36_all_faults_are_listed_at_once;
         );
     };
-    ($hosting:ty; $($module:ident: $($scenario:ident)+;)+) => {$($(
+    ($hosting:ty, $script:expr; $($module:ident: $($scenario:ident)+;)+) => {$($(
         #[tokio::test(flavor = "multi_thread")]
         async fn $scenario() {
-            $crate::conformance::patiently($crate::conformance::$module::$scenario::<$hosting>()).await;
+            let scenario = $crate::conformance::$module::$scenario::<$hosting>();
+            $crate::conformance::patiently($crate::conformance::SCRIPT.scope($script, scenario)).await;
         }
     )+)+};
+}
+
+tokio::task_local! {
+    /// The script that has the scenarios' steps; empty for those in Rust.
+    pub static SCRIPT: &'static str;
 }
 
 /// Fails rather than hangs. Building and compiling the guests is part of the first test's time.
@@ -120,7 +126,9 @@ pub fn scenario(workflow: &str) -> Manifest {
 }
 
 pub fn scenario_with(workflow: &str, grant: impl FnOnce(Component) -> Component) -> Manifest {
-    let component = Component::from_path(guest("scenarios")).setting("workflow", workflow).resource("probe");
+    let script = SCRIPT.try_get().ok().filter(|name| !name.is_empty());
+    let path = script.map_or_else(|| guest("scenarios"), crate::script);
+    let component = Component::from_path(path).setting("workflow", workflow).resource("probe");
     Manifest::new(workflow).component("steps", grant(component))
 }
 

@@ -7,10 +7,11 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::json;
-use stepwell::Manifest;
+use stepwell::{Engine, Language, Manifest};
 
 use crate::Exit;
 use crate::args::BuildArgs;
+use crate::context::Keep;
 use crate::terminal::{Format, print_json, say};
 
 const TARGET: &str = "wasm32-wasip2";
@@ -26,24 +27,33 @@ struct Artifact {
     filenames: Vec<PathBuf>,
 }
 
-pub fn build(args: &BuildArgs, format: Format) -> Result<Exit> {
+pub async fn build(args: &BuildArgs, context: &crate::context::Context) -> Result<Exit> {
     let manifest = Manifest::open(&args.workflow)?;
     ensure!(
         manifest.projects().next().is_some(),
         "nothing in `{}` has a project to build. Put `build = \"FOLDER\"` under a component of its manifest",
         args.workflow.display()
     );
-    build_projects(&manifest)?;
-    if format == Format::Json {
+    build_projects(&context.engine([], Keep::Nothing)?, &manifest).await?;
+    if context.format == Format::Json {
         let built: Vec<_> = manifest.projects().map(|(name, _, path)| json!({ "name": name, "path": path })).collect();
         print_json(&json!({ "components": built }))?;
     }
     Ok(Exit::Success)
 }
 
-pub fn build_projects(manifest: &Manifest) -> Result<()> {
+pub async fn build_projects(engine: &Engine, manifest: &Manifest) -> Result<()> {
     for (name, project, path) in manifest.projects() {
-        let built = cargo(project).and_then(|built| install(&built, path));
+        ensure!(
+            Language::of(path).is_none(),
+            "building component `{name}` would overwrite the script `{}`. Give it a `path` that ends in `.wasm`",
+            path.display()
+        );
+        std::fs::create_dir_all(Path::new(".").join(path.with_file_name("")))?;
+        let built = match Language::of(project) {
+            Some(_) => engine.bake(project, path).await.map_err(Into::into),
+            None => cargo(project).and_then(|built| install(&built, path)),
+        };
         built.with_context(|| format!("cannot build component `{name}`"))?;
         say(format_args!("built {}", path.display()));
     }
@@ -53,7 +63,10 @@ pub fn build_projects(manifest: &Manifest) -> Result<()> {
 /// Builds the crate in `project`, and gives the component that came of it.
 fn cargo(project: &Path) -> Result<PathBuf> {
     let Ok(cargo_toml) = project.join("Cargo.toml").canonicalize() else {
-        bail!("`{}` has no `Cargo.toml`. Point `build` at the folder of a Rust crate", project.display());
+        bail!(
+            "`{}` has no `Cargo.toml`. Point `build` at the folder of a Rust crate, or at a script",
+            project.display()
+        );
     };
     let missing = "cannot run the Rust toolchain. Install it from https://rustup.rs";
     let libraries =
@@ -91,7 +104,6 @@ fn cargo(project: &Path) -> Result<PathBuf> {
 /// By a rename, so that a host which loads it meanwhile gets the old one or the new.
 fn install(built: &Path, path: &Path) -> Result<()> {
     let folder = Path::new(".").join(path.parent().unwrap_or(path));
-    std::fs::create_dir_all(&folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     file.write_all(&std::fs::read(built)?)?;
     file.as_file().set_permissions(built.metadata()?.permissions())?;

@@ -39,7 +39,12 @@ struct Tray {
 
 impl Keeper {
     pub fn start(store: Box<dyn Store>) -> std::io::Result<Arc<Self>> {
-        let keeper = Arc::new(Self { store, runs: Mutex::default(), desk: Arc::default(), askers: tokio::sync::Semaphore::new(MOST_ASKERS) });
+        let keeper = Arc::new(Self {
+            store,
+            runs: Mutex::default(),
+            desk: Arc::default(),
+            askers: tokio::sync::Semaphore::new(MOST_ASKERS),
+        });
         // Weak, so that the store is closed as soon as the engine and its runs are gone.
         let (weak, desk) = (Arc::downgrade(&keeper), keeper.desk.clone());
         std::thread::Builder::new().name("stepwell-keeper".into()).spawn(move || {

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use stepwell_core::graph::Grants;
 
-use crate::{Limit, Limits, Name, StateAccess};
+use crate::script::Script;
+use crate::{Language, Limit, Limits, Name, StateAccess};
 
 /// A component, and its grants. It starts with none.
 ///
@@ -20,6 +21,9 @@ pub struct Component {
     pub(crate) path: Option<PathBuf>,
     #[serde(skip)]
     pub(crate) bytes: Option<Arc<[u8]>>,
+    /// With this, `bytes` are its interpreter's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) script: Option<Arc<Script>>,
     pub(crate) build: Option<PathBuf>,
     pub(crate) sha256: Option<String>,
     pub(crate) settings: Map<String, Value>,
@@ -33,7 +37,7 @@ pub struct Component {
 }
 
 impl Component {
-    /// The component in a `.wasm` file.
+    /// The component in a `.wasm` file, or the script in a `.py` or `.js` file.
     pub fn from_path(path: impl Into<PathBuf>) -> Self {
         Self { path: Some(path.into()), ..Self::default() }
     }
@@ -41,6 +45,11 @@ impl Component {
     /// A component that is in memory.
     pub fn from_bytes(bytes: impl Into<Arc<[u8]>>) -> Self {
         Self { bytes: Some(bytes.into()), ..Self::default() }
+    }
+
+    /// A script that is in memory. Its tracebacks call it `name`.
+    pub fn from_script(language: Language, name: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { script: Some(Arc::new(Script { language, name: name.into(), text: text.into() })), ..Self::default() }
     }
 
     /// Refuses to load it unless its SHA-256, in hexadecimal, is this.

@@ -26,7 +26,7 @@ impl Manifest {
             let what = if path.is_dir() { "this folder has no `stepwell.toml`" } else { "no such file or folder" };
             return Err(failed(
                 path,
-                format!("{what}. Give a folder with a manifest, a manifest, or a `.wasm` component"),
+                format!("{what}. Give a folder with a manifest, a manifest, or a `.wasm`, `.py` or `.js` file"),
             ));
         }
         if !file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {

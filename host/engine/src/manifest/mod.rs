@@ -137,7 +137,15 @@ impl Manifest {
         &self.limits
     }
 
-    /// Each component that has a project to build: its name, the project's folder, and the file to make.
+    /// The languages of its scripts.
+    pub fn languages(&self) -> std::collections::BTreeSet<crate::Language> {
+        let language = |c: &Component| {
+            c.script.as_ref().map(|script| script.language).or_else(|| crate::Language::of(c.path.as_ref()?))
+        };
+        self.components.values().filter_map(language).collect()
+    }
+
+    /// Each component that has something to build: its name, the crate's folder or the script, and the file to make.
     pub fn projects(&self) -> impl Iterator<Item = (&str, &Path, &Path)> {
         self.components.iter().filter_map(|(name, c)| Some((name.as_str(), c.build.as_deref()?, c.path.as_deref()?)))
     }

@@ -6,6 +6,7 @@ use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 use stepwell_core::Record;
+use stepwell_sandbox::Digest;
 
 use super::copy::Copy;
 use crate::store::Blob;
@@ -68,9 +69,12 @@ impl Workflow {
         }
         let code = code.iter().map(|text| BASE64_STANDARD.decode(text).map(Blob::of)).collect::<Result<Vec<_>, _>>();
         let (code, today) = (code.map_err(|error| misfit(&error))?, &self.0.manifest);
-        for (name, code) in manifest.components.keys().zip(&code) {
+        let own_code = &self.plan()?.blobs;
+        for ((name, component), code) in manifest.components.iter().zip(&code) {
             let pin = crate::workflow::successor(name, &manifest, today).and_then(|now| now.sha256.as_deref());
-            let digest = stepwell_sandbox::Digest::from(code.digest).to_string();
+            // A script speaks for its run only on an interpreter that is this workflow's own.
+            let script = component.script.as_ref().filter(|_| own_code.iter().any(|own| own.digest == code.digest));
+            let digest = script.map_or(code.digest.into(), |script| Digest::of(script.text.as_bytes())).to_string();
             if let Some(pin) = pin.filter(|pin| !pin.trim().eq_ignore_ascii_case(&digest)) {
                 return Err(Error::Input(format!(
                     "the run's component {name:?} has the SHA-256 {digest}, but is pinned to {pin} here. If you trust \

@@ -101,7 +101,8 @@ async fn execute(Workflow(workflow): &Workflow, host: Box<Seam>) -> (Box<Seam>, 
                 Explained::Past(limit, did) => execution.past(limit, did),
                 Explained::Other(cause, did) => Failure::new(cause, format!("step `{}` {did}", step.name)),
             };
-            failure.backtrace = fault.backtrace;
+            // An interpreter's frames say nothing of its script.
+            failure.backtrace = if plugin.script.is_none() { fault.backtrace } else { Vec::new() };
             End::Failed(failure)
         }
     };

@@ -179,6 +179,11 @@ impl Host for Seam {
         self.outside.workflow_and_run().0.0.plugins[self.execution.step().component].settings.clone()
     }
 
+    fn script(&self) -> Option<(&str, &str)> {
+        let plugin = &self.outside.workflow_and_run().0.0.plugins[self.execution.step().component];
+        plugin.script.as_ref().map(|script| script.source())
+    }
+
     fn clock(&mut self) -> Result<u64, Halted> {
         let reading = self.execution.clock(now);
         Ok(self.or_halt(reading)?.0)

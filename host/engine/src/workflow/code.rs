@@ -1,52 +1,90 @@
-//! Reads a component, checks it against its pin, and has it compiled.
+//! Reads a component or a script, checks it against its pin, and has its code compiled.
 
 use std::fs::File;
 use std::io::{ErrorKind, Read};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use stepwell_sandbox::{Code, Digest, LoadError};
 
-use crate::{Component, Engine, Limit};
+use crate::script::Script;
+use crate::store::Blob;
+use crate::{Component, Engine, Language, Limit};
+
+pub struct Program {
+    pub code: Arc<Code>,
+    /// The component, which for a script is its interpreter.
+    pub component: Blob,
+    pub script: Option<Arc<Script>>,
+    /// That of what the operator gave: the component, or the script.
+    pub digest: Digest,
+}
 
 /// An error goes on from the component's name.
-pub async fn load(engine: &Engine, component: &Component) -> Result<(Arc<Code>, Digest, Arc<[u8]>), String> {
+pub async fn load(engine: &Engine, component: &Component) -> Result<Program, String> {
     let limits = &engine.0.limits;
     let past = |what: String, limit: Limit| crate::Failure::past(limit, limits.get(limit), what).message;
     let place = component.path.as_ref().map(|path| format!("(`{}`) ", path.display())).unwrap_or_default();
 
-    let (source, most) = (component.clone(), limits.get(Limit::ComponentSize));
-    let read = tokio::task::spawn_blocking(move || read(&source, most)).await.map_err(|error| error.to_string())?;
-    let (bytes, digest) = match read {
-        Ok(Some(read)) => read,
-        Ok(None) => return Err(past(format!("{place}is too large"), Limit::ComponentSize)),
-        Err(error) if error.kind() != ErrorKind::NotFound => return Err(format!("{place}cannot be read: {error}")),
-        Err(_) if component.build.is_some() => {
-            return Err(format!("{place}has not been built. Run `stepwell build`, or add `--build`"));
-        }
-        Err(_) => return Err(format!("{place}does not exist. Build it, or mend its `path`")),
-    };
+    let text = component.script.as_ref().map(|script| script.text.as_bytes().into());
+    let given =
+        match read(component.bytes.clone().or(text), component.path.clone(), limits.get(Limit::ComponentSize)).await {
+            Ok(Some(given)) => given,
+            Ok(None) => return Err(past(format!("{place}is too large"), Limit::ComponentSize)),
+            Err(error) if error.kind() != ErrorKind::NotFound => return Err(format!("{place}cannot be read: {error}")),
+            Err(_) if component.build.is_some() => {
+                return Err(format!("{place}has not been built. Run `stepwell build`, or add `--build`"));
+            }
+            Err(_) => return Err(format!("{place}does not exist. Build it, or mend its `path`")),
+        };
+    let digest = Digest::from(given.digest);
     if let Some(pin) = component.sha256.as_ref().filter(|pin| !pin.trim().eq_ignore_ascii_case(&digest.to_string())) {
         return Err(format!(
             "{place}has the SHA-256 {digest}, but is pinned to {pin}. If you trust it, change `sha256`"
         ));
     }
-    match engine.0.sandbox.load(digest, bytes.clone()).await {
-        Ok(code) => Ok((code, digest, bytes)),
+
+    let from_file = component.path.as_deref().and_then(|path| {
+        let (language, name) = (Language::of(path)?, path.file_name()?.to_string_lossy().into());
+        Some(String::from_utf8(given.bytes.to_vec()).map(|text| Arc::new(Script { language, name, text })))
+    });
+    let from_file = from_file.transpose().map_err(|_| format!("{place}is not UTF-8 text. Save it as UTF-8"))?;
+    let script = component.script.clone().or(from_file);
+    let component = match &script {
+        // A stored run brings the interpreter that it began with.
+        Some(script) if component.bytes.is_none() => {
+            let lacks = |error: &dyn std::fmt::Display| format!("{place}has no interpreter: {error}");
+            let path = engine.setup(script.language).await.map_err(|error| lacks(&error))?;
+            read(None, Some(path), u32::MAX.into())
+                .await
+                .map_err(|error| lacks(&error))?
+                .ok_or_else(|| lacks(&"it is too large"))?
+        }
+        _ => given,
+    };
+    match engine.0.sandbox.load(component.digest.into(), component.bytes.clone()).await {
+        Ok(code) => {
+            let digest = script.as_ref().map_or(digest, |script| Digest::of(script.text.as_bytes()));
+            Ok(Program { code, component, script, digest })
+        }
         Err(error @ LoadError::TimedOut) => Err(past(format!("{place}{error}"), Limit::CompileTimeout)),
         Err(error) => Err(format!("{place}{error}")),
     }
 }
 
-/// `None` if it has more than `most` bytes.
-fn read(component: &Component, most: u64) -> std::io::Result<Option<(Arc<[u8]>, Digest)>> {
-    let bytes = match (&component.bytes, &component.path) {
-        (Some(bytes), _) => bytes.clone(),
-        (None, path) => {
-            let file = File::open(path.as_ref().ok_or(ErrorKind::NotFound)?)?;
-            let mut bytes = Vec::with_capacity(file.metadata()?.len().min(most + 1) as usize);
-            file.take(most + 1).read_to_end(&mut bytes)?;
-            bytes.into()
-        }
+/// `bytes`, or else the file at `path`. `None` if there are more than `most`.
+async fn read(bytes: Option<Arc<[u8]>>, path: Option<PathBuf>, most: u64) -> std::io::Result<Option<Blob>> {
+    let read = move || {
+        let bytes = match bytes {
+            Some(bytes) => bytes,
+            None => {
+                let file = File::open(path.ok_or(ErrorKind::NotFound)?)?;
+                let mut bytes = Vec::with_capacity(file.metadata()?.len().min(most + 1) as usize);
+                file.take(most + 1).read_to_end(&mut bytes)?;
+                bytes.into()
+            }
+        };
+        Ok((bytes.len() as u64 <= most).then(|| Blob::of(bytes)))
     };
-    Ok((bytes.len() as u64 <= most).then(|| (bytes.clone(), Digest::of(&bytes))))
+    tokio::task::spawn_blocking(read).await?
 }

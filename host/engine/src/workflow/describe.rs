@@ -13,7 +13,7 @@ use crate::{Engine, Failure, Limit, Limits, Name, Role, Trigger};
 /// An error goes on from the component's name.
 pub async fn describe(engine: &Engine, plugin: &Plugin, limits: &Limits) -> Result<Description, String> {
     let call_limits = call_limits(|limit| limits.get(limit), Duration::from_millis(limits.get(Limit::Timeout)));
-    let host = Box::new(Describing { settings: plugin.settings.clone() });
+    let host = Box::new(Describing { settings: plugin.settings.clone(), script: plugin.script.clone() });
     let call = Call { code: &plugin.code, mounts: [].into(), limits: call_limits, host };
     let outcome = engine.0.sandbox.describe(call).await;
     let reason = match outcome.result {
@@ -59,6 +59,7 @@ fn convert(wit::Description { steps, events, options }: wit::Description) -> Des
 /// A description must be the same every time, so the clock and the seed are fixed.
 struct Describing {
     settings: String,
+    script: Option<std::sync::Arc<crate::script::Script>>,
 }
 
 fn refused<T>() -> Reply<T> {
@@ -101,6 +102,10 @@ impl Host for Describing {
 
     fn settings(&mut self) -> String {
         self.settings.clone()
+    }
+
+    fn script(&self) -> Option<(&str, &str)> {
+        self.script.as_ref().map(|script| script.source())
     }
 
     fn clock(&mut self) -> Result<u64, Halt> {

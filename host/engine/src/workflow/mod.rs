@@ -43,6 +43,7 @@ pub(crate) struct Loaded {
 pub(crate) struct Plugin {
     pub code: Arc<Code>,
     pub digest: Digest,
+    pub script: Option<Arc<crate::script::Script>>,
     pub settings: String,
     pub mounts: Arc<[Mount]>,
 }
@@ -102,12 +103,14 @@ impl Loaded {
         let loads =
             manifest.components.iter().map(|(name, c)| load_component(engine, name, c, &limits, &manifest.forced));
         let loads: Vec<_> = loads.collect();
-        let (plugins, parts, code): (Vec<_>, Vec<_>, Vec<_>) = try_join_all(loads).await?.into_iter().collect();
+        let (plugins, parts, code): (Vec<Plugin>, Vec<_>, Vec<_>) = try_join_all(loads).await?.into_iter().collect();
         let mut steps = manifest.steps.clone();
         steps.values_mut().for_each(|step| step.limits = step.limits.overridden_by(&for_calls(&manifest.forced)));
         let (graph, faults) =
             Graph::with_faults(Blueprint { parts, steps, limits, required: manifest.require.clone() });
-        manifest.components.values_mut().for_each(|component| component.bytes = None);
+        for (component, plugin) in manifest.components.values_mut().zip(&plugins) {
+            (component.bytes, component.script) = (None, plugin.script.clone());
+        }
         let plan = engine.0.keeper.as_ref().map(|_| Plan::new(&manifest, code)).transpose()?;
         let (engine, graph) = (engine.clone(), Arc::new(graph));
         Ok((Self { engine, manifest, graph, plugins, plan, stranded: None, earlier: Default::default() }, faults))
@@ -150,17 +153,14 @@ async fn load_component(
     forced: &Limits,
 ) -> Result<(Plugin, Part, Blob), Error> {
     let failed = |reason| Error::Component { name: name.into(), reason };
-    let (code, digest, bytes) = code::load(engine, component).await.map_err(failed)?;
+    let code::Program { code, component: blob, script, digest } =
+        code::load(engine, component).await.map_err(failed)?;
     let settings = serde_json::Value::from(component.settings.clone()).to_string();
-    let plugin = Plugin { code, digest, settings, mounts: Arc::new([]) };
+    let plugin = Plugin { code, digest, script, settings, mounts: Arc::new([]) };
     let limits = component.limits.overridden_by(&for_calls(forced));
     let description =
         describe::describe(engine, &plugin, &workflow_limits.overridden_by(&limits)).await.map_err(failed)?;
-    Ok((
-        plugin,
-        Part { name: name.into(), description, grants: component.grants(), limits },
-        Blob { digest: digest.into(), bytes },
-    ))
+    Ok((plugin, Part { name: name.into(), description, grants: component.grants(), limits }, blob))
 }
 
 fn for_calls(limits: &Limits) -> Limits {

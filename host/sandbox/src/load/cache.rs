@@ -31,17 +31,7 @@ pub struct Cache<'a> {
 impl<'a> Cache<'a> {
     /// `None` if the folder cannot be made, or others could write to it.
     pub fn open(folder: &'a Path, engine: &'a Engine, digest: Digest) -> Option<Self> {
-        let mut builder = fs::DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(folder).ok()?;
-        #[cfg(unix)]
-        {
-            use std::os::unix::fs::MetadataExt;
-            let is_private =
-                |info: &fs::Metadata| info.uid() == rustix::process::geteuid().as_raw() && info.mode() & 0o022 == 0;
-            fs::metadata(folder).ok().filter(is_private)?;
-        }
+        make_private(folder).then_some(())?;
         let mut compiler = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut compiler);
         Some(Self { engine, folder, path: folder.join(format!("{digest}-{:016x}.{EXTENSION}", compiler.finish())) })
@@ -87,6 +77,20 @@ impl<'a> Cache<'a> {
         }
         Ok(())
     }
+}
+
+/// Makes `folder` if it is not there. False if that fails, or if others could write to it.
+pub fn make_private(folder: &Path) -> bool {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    let made = builder.recursive(true).create(folder).and_then(|()| fs::metadata(folder));
+    #[cfg(unix)]
+    let made = made.ok().filter(|info| {
+        use std::os::unix::fs::MetadataExt;
+        info.uid() == rustix::process::geteuid().as_raw() && info.mode() & 0o022 == 0
+    });
+    made.into_iter().next().is_some()
 }
 
 /// The CRC-32 of any data that is followed by its own CRC-32.

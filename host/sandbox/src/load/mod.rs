@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use sha2::{Digest as _, Sha256};
 use wasmtime::component::Component;
 
+pub use cache::make_private;
 pub use compiler::CompilerProcess;
 
 use self::cache::Cache;

@@ -1,0 +1,89 @@
+//! What an author meets before any wasm: `TestContext`, and the macros' errors.
+
+use std::time::Duration;
+
+use stepwell_sdk::prelude::*;
+
+#[event]
+#[derive(PartialEq)]
+struct Item {
+    n: u32,
+}
+
+#[event(response)]
+struct Reply {
+    key: u32,
+}
+
+#[test]
+fn misusing_a_macro_points_at_the_token() {
+    trybuild::TestCases::new().compile_fail("tests/ui/*.rs");
+}
+
+#[test]
+fn every_change_shows_in_the_state() -> Result<()> {
+    let mut ctx = TestContext::new().with_state(json!({ "n": 1, "gone": 0, "map": { "a": 1 }, "text": "" }));
+    ctx.add("n", 2)?;
+    ctx.add("half", 0.5)?;
+    ctx.append(["new", "list"], "x")?;
+    ctx.merge("map", json!({ "b": 2 }))?;
+    ctx.edit(["map", "a"], |a: &mut u32| *a *= 7)?;
+    ctx.delete("gone")?;
+    assert_eq!(ctx.add("text", 1).unwrap_err().kind, "bad-state");
+    assert_eq!(
+        ctx.state(),
+        &json!({ "n": 3, "half": 0.5, "new": { "list": ["x"] }, "map": { "a": 7, "b": 2 }, "text": "" })
+    );
+    Ok(())
+}
+
+#[test]
+fn sent_and_published_events_are_kept_apart() -> Result<()> {
+    let mut ctx = TestContext::new();
+    ctx.send(Item { n: 1 })?;
+    ctx.send_to("other", Item { n: 2 })?;
+    ctx.publish(Item { n: 3 })?;
+    assert_eq!(ctx.sent::<Item>(), [Item { n: 1 }, Item { n: 2 }]);
+    assert_eq!((ctx.sent_to::<Item>("other"), ctx.published::<Item>()), (vec![Item { n: 2 }], vec![Item { n: 3 }]));
+    Ok(())
+}
+
+#[test]
+fn resources_settings_and_the_attempt_are_scripted() -> Result<()> {
+    let half = |n: u32| if n.is_multiple_of(2) { Ok(n / 2) } else { Err(Failure::new("odd", "it is odd"))? };
+    let mut ctx =
+        TestContext::new().with_resource("sums", "half", half).with_settings(json!({ "a": 1 })).with_attempt(2);
+    assert_eq!(ctx.call::<u32>("sums", "half", 8)?, 4);
+    assert_eq!(ctx.call::<u32>("sums", "half", 7).unwrap_err().kind, "odd");
+    assert_eq!(ctx.call::<u32>("sums", "double", 7).unwrap_err().kind, "denied");
+    assert_eq!((ctx.settings::<Value>()?, ctx.info().attempt), (json!({ "a": 1 }), 2));
+    Ok(())
+}
+
+#[test]
+fn waits_take_their_answers_in_turn() -> Result<()> {
+    let (mut ctx, day) = (TestContext::new().with_timeout().with_answer(Reply { key: 4 }), Duration::from_hours(24));
+    ctx.sleep(day)?;
+    assert!(ctx.wait_at_most::<Reply>(day, Wait::new())?.is_none());
+    assert_eq!(ctx.wait::<Reply>(Wait::new().prompt(Item { n: 1 }).matching("key", 4))?.key, 4);
+    assert_eq!(ctx.prompts::<Item>(), [Item { n: 1 }]);
+    Ok(())
+}
+
+#[test]
+#[should_panic(expected = "the step waits for [\"Reply\"] with")]
+fn an_answer_that_the_engine_would_not_give_fails_the_test() {
+    TestContext::new().with_answer(Reply { key: 5 }).wait::<Reply>(Wait::new().matching("key", 4)).ok();
+}
+
+#[test]
+fn collect_keeps_its_buffer_between_calls() -> Result<()> {
+    let mut ctx = TestContext::new();
+    let mut sets = Vec::new();
+    for n in 0..3 {
+        ctx.receive(Item { n });
+        sets.push(ctx.collect_many::<Item>(2)?);
+    }
+    assert_eq!(sets, [None, Some(vec![Item { n: 0 }, Item { n: 1 }]), None]);
+    Ok(())
+}
