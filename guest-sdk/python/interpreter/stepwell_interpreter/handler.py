@@ -1,0 +1,97 @@
+"""The component's exports."""
+
+import sys
+from types import ModuleType
+
+from componentize_py_types import Err
+from wit_world import exports
+from wit_world.exports import handler as wit
+from wit_world.imports import context
+from wit_world.imports.types import Event
+
+from stepwell import Context, Failure
+from stepwell._data import to_json
+from stepwell._describe import Description
+from stepwell._events import decode, encode
+from stepwell._script import steps_of
+from stepwell._signature import Signature, name_of_step
+
+from . import chance, errors, loop
+from .host import Host
+
+MODULE = "__steps__"
+TRIGGERS = {"any": wit.Trigger_Any, "all": wit.Trigger_All, "batch": wit.Trigger_Batch}
+HOST = Host()
+
+baked = None
+"""The names of a script that ran before the snapshot."""
+
+
+def load(source, name):
+    """Runs a script's top level, and gives its names."""
+    errors.sources[name] = source
+    module = sys.modules[MODULE] = ModuleType(MODULE)
+    module.__file__ = name
+    exec(compile(source.removeprefix("\ufeff"), name, "exec", dont_inherit=True), module.__dict__)  # noqa: S102
+    return module.__dict__
+
+
+def script():
+    chance.begin_call()
+    if baked is not None:
+        return baked
+    source = context.source()
+    if source is None:
+        raise Failure("no-script", "this is the Python interpreter; load a `.py` file instead", retryable=False)
+    return load(source, context.source_name())
+
+
+def describe(names):
+    found = Description(steps_of(names, HOST.settings), names.get("__doc__"))
+    steps = [
+        wit.StepInfo(
+            step.name,
+            step.doc,
+            TRIGGERS[step.trigger](step.takes),
+            step.emits,
+            step.fans_out,
+            step.awaits,
+            to_json(step.options),
+        )
+        for step in found.steps
+    ]
+    events = [wit.EventInfo(kind, wit.Role[role.upper()], to_json(rest)) for kind, role, rest in found.events.values()]
+    return wit.Description(steps, events, to_json(found.options))
+
+
+def run(names, name, events):
+    for step in steps_of(names, HOST.settings):
+        if name_of_step(step) == name:
+            break
+    else:
+        raise Failure("unknown-step", f"this component has no step `{name}`", retryable=False)
+    signature = Signature(step)
+    kinds = [kind for kinds in signature.takes for kind in kinds]
+    inputs = [decode((event.kind, event.payload), kinds) for event in events]
+    output = signature.call(Context(HOST, signature.model), inputs, loop.drive)
+    if output is None:
+        return wit.Output_Nothing()
+    if isinstance(output, list):
+        return wit.Output_Batch([Event(*encode(event)) for event in output])
+    return wit.Output_One(Event(*encode(output)))
+
+
+def guarded(work, *arguments):
+    try:
+        return work(script(), *arguments)
+    except BaseException as error:  # noqa: BLE001 - whatever a script raises is its failure
+        failure = errors.failure_of(error)
+    raise Err(failure)
+
+
+class Handler(exports.Handler):
+    def describe(self):
+        return guarded(describe)
+
+    def run(self, step, events):
+        return guarded(run, step, events)
