@@ -266,7 +266,7 @@ def _json_form(value: Any) -> Any:
         return dict(value)
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    raise Misfit(f"a `{type(value).__name__}` has no JSON form")
+    raise Misfit(f"the type `{type(value).__name__}` has no JSON form")
 
 
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_json_form).encode

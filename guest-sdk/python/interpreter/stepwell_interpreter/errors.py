@@ -32,6 +32,15 @@ def valid(text):
     return str(text).encode(errors="backslashreplace").decode()
 
 
+def own_frames(stack):
+    """Without the SDK's frames, and those of the standard library that the SDK called."""
+    hidden = False
+    for frame in stack:
+        hidden = frame.filename.startswith(HIDDEN) or (hidden and frame.filename.startswith("/python/"))
+        if not hidden:
+            yield frame
+
+
 def report(error):
     """`Type: text`, and then the traceback with the script's frames alone."""
     for name, source in sources.items():
@@ -40,7 +49,7 @@ def report(error):
     parts = [whole]
     while parts:
         part = parts.pop()
-        part.stack[:] = [frame for frame in part.stack if not frame.filename.startswith(HIDDEN)]
+        part.stack[:] = list(own_frames(part.stack))
         if part.exc_type_str.startswith(("stepwell.", "__steps__.")):
             part.exc_type_module = "builtins"
         parts += [other for other in (part.__cause__, part.__context__, *(part.exceptions or ())) if other]

@@ -8,7 +8,7 @@ from importlib.util import decode_source
 
 # These need a screen, a terminal, processes or native code that is not there.
 LEFT_OUT = {
-    "__phello__", "_pyrepl", "antigravity", "ctypes", "curses", "ensurepip", "idlelib", "pydoc_data", "test",
+    "__phello__", "antigravity", "ctypes", "curses", "ensurepip", "idlelib", "pydoc_data", "test",
     "tkinter", "turtle", "turtledemo", "venv", "__pycache__", "__main__", "site-packages",
 }  # fmt: skip
 

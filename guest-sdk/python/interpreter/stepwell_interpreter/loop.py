@@ -22,6 +22,11 @@ class Loop(asyncio.BaseEventLoop):
     def _write_to_self(self):
         pass
 
+    def default_exception_handler(self, context):
+        # `sys.exit` leaves its task unread, but is reported as the step's failure.
+        if not isinstance(context.get("exception"), SystemExit):
+            super().default_exception_handler(context)
+
     def run_in_executor(self, executor, function, *arguments):
         future = self.create_future()
         try:

@@ -1,6 +1,5 @@
 """The work that is done once, at build time, so that no call has to do it."""
 
-import gc
 import importlib
 import io
 import os
@@ -9,7 +8,7 @@ from datetime import datetime
 
 from wit_world.imports.types import Event
 
-from . import chance, errors, handler, library
+from . import chance, errors, handler, heap, library
 
 BAKED = os.path.dirname(os.path.dirname(__file__)) + "/baked"
 
@@ -21,6 +20,9 @@ COMMON = """
     itertools json logging math operator pathlib pprint re secrets shlex string struct textwrap time tokenize tomllib
     traceback typing unicodedata urllib.parse uuid xml.etree.ElementTree zlib __future__
 """
+
+# The toolchain imports these after us, when its folders have left `sys.path`.
+TOOLCHAIN = ["componentize_py_async_support"]
 
 REHEARSAL = """
 from stepwell import Context, Event, StartEvent, StopEvent, Workflow, step
@@ -72,24 +74,22 @@ def bake():
 
 def prepare():
     sys.dont_write_bytecode = True
-    for name in COMMON.split():
+    for name in COMMON.split() + TOOLCHAIN:
         importlib.import_module(name)
     library.keep_standard_library()
     rehearse()
     chance.hide()
-    # The toolchain still imports its own modules after this, so its folders stay.
-    sys.path[:] = ["/packages", "/world", "/bundled"]
-    if os.path.isdir(BAKED):
-        bake()
-    sys.path_importer_cache.clear()
+    sys.path[:] = ["/packages"]
     # A trap ends an execution at once, so nothing may wait in a buffer.
     for stream in (sys.stdout, sys.stderr):
         stream.flush()
     sys.stdout = sys.__stdout__ = unbuffered(1)
     sys.stderr = sys.__stderr__ = unbuffered(2)
+    if os.path.isdir(BAKED):
+        bake()
+    sys.path_importer_cache.clear()
     chance.before_snapshot()
-    gc.collect()
-    gc.freeze()
+    heap.settle()
 
 
 def unbuffered(descriptor):
