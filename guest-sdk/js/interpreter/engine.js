@@ -1,0 +1,32 @@
+// Modules and promise jobs, through the entry points that `runtime.mjs` adds to QuickJS.
+
+/** @type {(this: number, source?: string, name?: string) => any} */
+const native = globalThis.eval;
+
+/**
+ * Runs jobs until `promise` is settled, and gives its value or throws its reason.
+ * @type {(promise: PromiseLike<unknown>) => unknown}
+ */
+export function settle(promise) {
+  /** @type {(() => unknown) | undefined} */
+  let outcome;
+  promise.then(
+    (value) => (outcome = () => value),
+    (reason) =>
+      (outcome = () => {
+        throw reason;
+      }),
+  );
+  native.call(2);
+  if (!outcome) throw new Error("it awaits a promise that nothing will settle");
+  return outcome();
+}
+
+/** Runs the jobs of promises that nothing awaits. */
+export const runJobs = () => void native.call(2);
+
+/** @type {(source: string, name: string) => void} */
+export const evaluate = (source, name) => void settle(native.call(1, source, name));
+
+/** After this, `import` finds only the modules that are already loaded. */
+export const dropLoader = () => void native.call(3);
