@@ -1,5 +1,6 @@
 """Reading annotations."""
 
+import sys
 import types
 import typing
 from typing import Any, get_args, get_origin
@@ -11,8 +12,21 @@ def hints_of(owner: Any) -> dict[str, Any]:
     if any(map(_is_quoted, hints.values())):
         names = {owner.__name__: owner} if isinstance(owner, type) else None
         resolved = typing.get_type_hints(owner, localns=names, include_extras=True)
+        if sys.version_info < (3, 11):
+            scope = {**vars(sys.modules[owner.__module__]), **(names or {})}
+            return {name: _unquote(resolved[name], scope) for name in hints}
         return {name: resolved[name] for name in hints}
     return hints
+
+
+def _unquote(hint: Any, scope: dict[str, Any]) -> Any:
+    """Resolves the name in `list["Name"]`, which Python 3.10 leaves as a string."""
+    if isinstance(hint, str):
+        return eval(hint, scope)
+    if not _is_quoted(hint):
+        return hint
+    origin = typing.Union if isinstance(hint, types.UnionType) else get_origin(hint)
+    return origin[tuple(_unquote(argument, scope) for argument in hint.__args__)]
 
 
 def _is_quoted(hint: Any) -> bool:
