@@ -11,7 +11,7 @@ import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 
 import { importsOf } from "./imports.mjs";
-import { TOOLCHAIN, VERSION, patchedRuntime } from "./runtime.mjs";
+import { RUNTIME_PACKAGE, TOOLCHAIN, VERSION, patchedRuntime } from "./runtime.mjs";
 
 const here = dirname(fileURLToPath(import.meta.url));
 
@@ -24,9 +24,7 @@ function toolchain(tools) {
   if (!fs.existsSync(folder)) install(folder);
   const require = createRequire(join(folder, "package.json"));
   const { componentize } = require(TOOLCHAIN);
-  const addon = Object.keys(require.cache).find((file) => file.endsWith(".node"));
-  if (!addon) throw new Error(`${TOOLCHAIN} has no native addon for this platform`);
-  return { componentize, runtimeBytes: patchedRuntime(fs.readFileSync(addon)) };
+  return { componentize, runtimeBytes: patchedRuntime(fs.readFileSync(require.resolve(RUNTIME_PACKAGE))) };
 }
 
 /**
@@ -37,9 +35,15 @@ function install(folder) {
   fs.mkdirSync(dirname(folder), { recursive: true });
   const partial = fs.mkdtempSync(`${folder}.partial-`);
   try {
-    fs.writeFileSync(join(partial, "package.json"), JSON.stringify({ dependencies: { [TOOLCHAIN]: VERSION } }));
-    const args = ["install", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"];
-    execFileSync("npm", args, { cwd: partial, stdio: ["ignore", "ignore", "inherit"], shell: process.platform === "win32" });
+    const dependencies = { [TOOLCHAIN]: VERSION, [RUNTIME_PACKAGE]: VERSION };
+    fs.writeFileSync(join(partial, "package.json"), JSON.stringify({ dependencies }));
+    // `--force` lets the runtime's package be installed on a platform that it is not for.
+    const args = ["install", "--force", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"];
+    execFileSync("npm", args, {
+      cwd: partial,
+      stdio: ["ignore", "ignore", "inherit"],
+      shell: process.platform === "win32",
+    });
     fs.renameSync(partial, folder);
   } catch (error) {
     if (/** @type {NodeJS.ErrnoException} */ (error).code === "ENOENT") {
@@ -73,8 +77,11 @@ function stageModules(root, script) {
 
 async function build() {
   const text = /** @type {const} */ ({ type: "string" });
-  const { wit, out, tools, script } = parseArgs({ options: { wit: text, out: text, tools: text, script: text } }).values;
-  if (!wit || !out || !tools) throw new Error("usage: build.mjs --wit FOLDER --out FILE --tools FOLDER [--script FILE]");
+  const { wit, out, tools, script } = parseArgs({
+    options: { wit: text, out: text, tools: text, script: text },
+  }).values;
+  if (!wit || !out || !tools)
+    throw new Error("usage: build.mjs --wit FOLDER --out FILE --tools FOLDER [--script FILE]");
 
   const { componentize, runtimeBytes } = toolchain(tools);
   const stage = fs.mkdtempSync(join(tmpdir(), "stepwell-js-"));
@@ -85,7 +92,14 @@ async function build() {
     const jsSource = stageModules(moduleRoot, script);
     const jsPath = join(moduleRoot, "stepwell-entry.js");
     fs.writeFileSync(jsPath, jsSource);
-    const { component } = await componentize({ witPath, world: "interpreter", jsSource, jsPath, moduleRoot, runtimeBytes });
+    const { component } = await componentize({
+      witPath,
+      world: "interpreter",
+      jsSource,
+      jsPath,
+      moduleRoot,
+      runtimeBytes,
+    });
     fs.writeFileSync(out, component);
   } finally {
     fs.rmSync(stage, { recursive: true, force: true });
@@ -93,6 +107,6 @@ async function build() {
 }
 
 await build().catch((error) => {
-  console.error(error.message);
+  console.error(error.message.replace(/^: Failed to evaluate user JavaScript module: [^:]*: /, ""));
   process.exitCode = 1;
 });

@@ -1,7 +1,7 @@
 // Modules and promise jobs, through the entry points that `runtime.mjs` adds to QuickJS.
 
 /** @type {(this: number, source?: string, name?: string) => any} */
-const native = globalThis.eval;
+const native = /** @type {any} */ (globalThis.eval);
 
 /**
  * Runs jobs until `promise` is settled, and gives its value or throws its reason.

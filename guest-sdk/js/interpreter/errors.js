@@ -7,7 +7,10 @@ const HIDDEN = /\/node_modules\/(stepwell|interpreter)\/|\(native\)|stepwell-ent
 export function ownStack(error) {
   const frames = String(error.stack ?? "").split("\n");
   // The build puts a baked script at the root of its own file system.
-  return frames.filter((frame) => frame.trim() && !HIDDEN.test(frame)).map((frame) => `\n${frame.replace("(/", "(")}`).join("");
+  return frames
+    .filter((frame) => frame.trim() && !HIDDEN.test(frame))
+    .map((frame) => `\n${frame.replace("(/", "(")}`)
+    .join("");
 }
 
 /**

@@ -18,7 +18,7 @@ const mounts = () => (opened ??= /** @type {[any, string][]} */ (preopens.getDir
 function open(path, directory, use) {
   const [name, ...rest] = pathParts(path);
   const mount = mounts().find(([, at]) => at === `/${name}`);
-  if (!mount) throw fileError("ENOENT", path);
+  if (!mount) throw fileError(name === undefined ? "EISDIR" : "ENOENT", path);
   let descriptor;
   try {
     descriptor = mount[0].openAt({ symlinkFollow: true }, rest.join("/") || ".", { directory }, { read: true });
@@ -36,7 +36,7 @@ export function readBytes(path) {
   return open(path, false, (file) => {
     const chunks = [];
     let size = 0;
-    for (let ended = false; !ended; ) {
+    for (let ended = false; !ended;) {
       const [chunk, atEnd] = file.read(READ_SIZE, BigInt(size));
       chunks.push({ chunk, at: size });
       size += chunk.length;
@@ -63,7 +63,7 @@ export function listFolder(path) {
   return open(path, true, (folder) => {
     const stream = folder.readDirectory();
     const entries = [];
-    for (let entry; (entry = stream.readDirectoryEntry()); ) {
+    for (let entry; (entry = stream.readDirectoryEntry());) {
       entries.push({ name: entry.name, isFolder: entry.type === "directory" });
     }
     stream[Symbol.dispose]();

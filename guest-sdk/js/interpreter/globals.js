@@ -26,7 +26,8 @@ function printer(open) {
     if (!inCall) return;
     const bytes = encodeUtf8(`${format(args)}\n`);
     stream ??= open();
-    for (let at = 0; at < bytes.length; at += WRITE_SIZE) stream.blockingWriteAndFlush(bytes.slice(at, at + WRITE_SIZE));
+    for (let at = 0; at < bytes.length; at += WRITE_SIZE)
+      stream.blockingWriteAndFlush(bytes.slice(at, at + WRITE_SIZE));
   };
 }
 

@@ -20,7 +20,8 @@ export function importsOf(script) {
     paths.add(file);
     for (const [, specifier] of readFileSync(file, "utf8").matchAll(SPECIFIER)) {
       const target = resolve(dirname(file), specifier);
-      if (!specifier.startsWith(".")) addPackage(specifier.split("/", specifier.startsWith("@") ? 2 : 1).join("/"), dirname(file));
+      if (!specifier.startsWith("."))
+        addPackage(specifier.split("/", specifier.startsWith("@") ? 2 : 1).join("/"), dirname(file));
       else if (/\.m?js$/.test(target) && statSync(target, { throwIfNoEntry: false })?.isFile()) addModule(target);
     }
   }

@@ -14,6 +14,8 @@ import { createHash } from "node:crypto";
 
 export const TOOLCHAIN = "componentize-qjs";
 export const VERSION = "0.5.0";
+/** Each platform's addon holds its own build of the runtime. All take it from this one, which they only read. */
+export const RUNTIME_PACKAGE = "@andreiltd/componentize-qjs-binding-linux-x64-gnu";
 
 /** The runtime that is synchronous and optimised for speed. */
 const SHA256 = "1781cbe19b0426a008e0d8d1d13e5d3389d6675f4f0ec6bb6cb2d52213b8b97d";
@@ -50,7 +52,7 @@ export function patchedRuntime(addon) {
     const wasm = addon.subarray(at, at + LENGTH);
     if (createHash("sha256").update(wasm).digest("hex") === SHA256) return replaceBody(wasm, GLOBAL_EVAL, newEval());
   }
-  throw new Error(`this platform's ${TOOLCHAIN} ${VERSION} does not hold the QuickJS runtime that was expected`);
+  throw new Error(`${RUNTIME_PACKAGE} ${VERSION} does not hold the QuickJS runtime that was expected`);
 }
 
 /** The body of `(ctx: i32, this: i64, argc: i32, argv: i32) -> i64`. */
@@ -77,7 +79,16 @@ function newEval() {
   const global = load64(ctx, GLOBAL_OBJECT);
   const evalInternal = [...load32(ctx, EVAL_INTERNAL), 0x11, EVAL_INTERNAL_TYPE, 0];
   // `while (JS_ExecutePendingJob(rt, scratch) > 0);`
-  const runJobs = [0x03, 0x40, ...call(EXECUTE_PENDING_JOB, load32(ctx, RUNTIME), scratch), ...i32(0), 0x4a, 0x0d, 0, 0x0b];
+  const runJobs = [
+    0x03,
+    0x40,
+    ...call(EXECUTE_PENDING_JOB, load32(ctx, RUNTIME), scratch),
+    ...i32(0),
+    0x4a,
+    0x0d,
+    0,
+    0x0b,
+  ];
   const source = [...cString(0), ...load32(scratch, 0)];
   return Buffer.from([
     ...[1, 1, 0x7f],

@@ -26,7 +26,10 @@ export function componentOf(exports, settings) {
   if (given === undefined) return { steps: exports };
   const component = typeof given === "function" && !isStep(given) ? given(JSON.parse(settings())) : given;
   if (!isObject(component) || Object.keys(component).some((key) => !["steps", "state", "doc"].includes(key))) {
-    throw permanent("bad-description", "the default export may have only `steps`, `state` and `doc`. Export steps by name");
+    throw permanent(
+      "bad-description",
+      "the default export may have only `steps`, `state` and `doc`. Export steps by name",
+    );
   }
   return { steps: exports, ...component };
 }
@@ -47,7 +50,9 @@ export function callStep({ steps = {} }, name, events, ctx) {
 /** @param {unknown} returned */
 export function toOutput(returned) {
   if (returned === undefined || returned === null) return { tag: "nothing" };
-  return Array.isArray(returned) ? { tag: "batch", val: Array.from(returned, encode) } : { tag: "one", val: encode(returned) };
+  return Array.isArray(returned)
+    ? { tag: "batch", val: Array.from(returned, encode) }
+    : { tag: "one", val: encode(returned) };
 }
 
 /** @param {Component} component */
@@ -80,7 +85,11 @@ export function describe({ steps = {}, state, doc = "" }) {
       options: JSON.stringify(snakeKeys(Object.entries(options).filter(([name]) => HOST_OPTIONS.includes(name)))),
     }));
   if (state !== undefined) requireType(state, "`state`");
-  return { steps: infos, events: [...events.values()], options: JSON.stringify({ doc, state_schema: state?.schema() }) };
+  return {
+    steps: infos,
+    events: [...events.values()],
+    options: JSON.stringify({ doc, state_schema: state?.schema() }),
+  };
 }
 
 /** @type {(entries: [string, unknown][]) => Record<string, unknown>} */
@@ -98,7 +107,12 @@ function describeEvent({ kind, fields, options }) {
   for (let parent = options.extends; parent; parent = parent.options.extends) ancestors.push(parent.kind);
   // People type the start event, and a misspelt optional field must not pass unnoticed.
   const closed = options.role === "start" && !options.open;
-  const schema = { title: kind, description: options.doc, ...objectSchema(fields), ...(closed && { additionalProperties: false }) };
+  const schema = {
+    title: kind,
+    description: options.doc,
+    ...objectSchema(fields),
+    ...(closed && { additionalProperties: false }),
+  };
   const answers = (options.answers ?? []).map((answer) => answer.kind);
   return {
     kind,

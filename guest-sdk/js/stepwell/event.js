@@ -56,7 +56,8 @@ export function event(kind, fields = /** @type {F} */ ({}), options = {}) {
   if (typeof kind !== "string") throw new TypeError('`event` takes the kind first, as in `event("Word", { … })`');
   for (const name in fields) requireType(fields[name], `the field \`${name}\` of ${kind}`);
   for (const name in options) {
-    if (!OPTIONS.includes(name)) throw new TypeError(`unknown event option \`${name}\`; expected ${OPTIONS.join(", ")}`);
+    if (!OPTIONS.includes(name))
+      throw new TypeError(`unknown event option \`${name}\`; expected ${OPTIONS.join(", ")}`);
   }
   /** @type {any} */
   const parent = options.extends;

@@ -55,9 +55,8 @@ import { isEventClass } from "./event.js";
 /** @typedef {((input: any, ctx: Context) => unknown) & { definition: Definition }} Step */
 
 /** The options that are passed on to the host. */
-export const HOST_OPTIONS = "workers exclusive retry take catches maxRecoveries skipChecks limits resources mounts".split(
-  " ",
-);
+export const HOST_OPTIONS =
+  "workers exclusive retry take catches maxRecoveries skipChecks limits resources mounts".split(" ");
 const OPTIONS = [..."takes all batch emits fansOut awaits asks name doc".split(" "), ...HOST_OPTIONS];
 
 let made = 0;

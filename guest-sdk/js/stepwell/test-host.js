@@ -54,7 +54,8 @@ export class TestHost {
     const old = path.reduce(child, this.#root.state);
     if (change.tag === "delete" && old === undefined) return;
     const value = changed(old, change, path);
-    if (path.length === 0 && value !== undefined && !isObject(value)) throw permanent("bad-state", "the state must be an object");
+    if (path.length === 0 && value !== undefined && !isObject(value))
+      throw permanent("bad-state", "the state must be an object");
     if (path.length === 0) return void (this.#root.state = value ?? {});
 
     let parent = this.#root.state;
@@ -95,20 +96,23 @@ export class TestHost {
     const wanted = `the step waits for ${kinds.join(" or ")}${matching ? ` matching ${matching}` : ""}`;
     const answer = this.#answers.shift();
     if (answer === undefined) throw new Error(`${wanted}, and the test has no more \`answers\``);
-    if (answer === null && timeoutMs === null) throw new Error(`${wanted} with no timeout, and the next answer is null`);
+    if (answer === null && timeoutMs === null)
+      throw new Error(`${wanted} with no timeout, and the next answer is null`);
     if (answer === null) return null;
 
     const raw = encode(answer);
     const payload = JSON.parse(raw.payload);
     const matches = Object.entries(JSON.parse(matching ?? "{}")).every(([name, value]) => equal(payload[name], value));
-    if (!kinds.includes(raw.kind) || !matches) throw new Error(`${wanted}, and the next answer is ${raw.kind} ${raw.payload}`);
+    if (!kinds.includes(raw.kind) || !matches)
+      throw new Error(`${wanted}, and the next answer is ${raw.kind} ${raw.payload}`);
     return raw;
   }
 
   /** @type {Host["call"]} */
   call(resource, method, args) {
     const methods = child(this.#setup.resources, resource);
-    if (typeof methods?.[method] !== "function") throw new Error(`the test's \`resources\` have no \`${resource}.${method}\``);
+    if (typeof methods?.[method] !== "function")
+      throw new Error(`the test's \`resources\` have no \`${resource}.${method}\``);
     this.calls.push({ resource, method, args: JSON.parse(args) });
     return toJson(methods[method](JSON.parse(args)));
   }
@@ -175,8 +179,12 @@ function changed(old, change, path) {
   const value = JSON.parse(change.val);
   const isNew = old === undefined;
   if (change.tag === "set") return value;
-  if (change.tag === "add" && typeof value === "number" && (isNew || typeof old === "number")) return (old ?? 0) + value;
+  if (change.tag === "add" && typeof value === "number" && (isNew || typeof old === "number"))
+    return (old ?? 0) + value;
   if (change.tag === "append" && (isNew || Array.isArray(old))) return [...(old ?? []), value];
   if (change.tag === "merge" && isObject(value) && (isNew || isObject(old))) return { ...old, ...value };
-  throw permanent("bad-state", `cannot ${change.tag} ${change.val} at ${JSON.stringify(path)}, which holds ${JSON.stringify(old)}`);
+  throw permanent(
+    "bad-state",
+    `cannot ${change.tag} ${change.val} at ${JSON.stringify(path)}, which holds ${JSON.stringify(old)}`,
+  );
 }

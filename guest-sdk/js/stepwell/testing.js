@@ -16,7 +16,9 @@ export class TestContext extends Context {
 
   /** @param {import("./test-host.js").Setup} [setup] */
   constructor(setup = {}) {
-    const answers = setup.answers?.map((each) => (typeof each === "string" ? new HumanResponseEvent({ response: each }) : each));
+    const answers = setup.answers?.map((each) =>
+      typeof each === "string" ? new HumanResponseEvent({ response: each }) : each,
+    );
     const host = new TestHost({ ...setup, answers });
     super(host);
     this.#host = host;

@@ -41,7 +41,11 @@ test("a value that is changed in place and never set fails the step", async () =
     ctx.set("list", list);
     list.push(2);
   };
-  for (const body of [(ctx) => void ctx.get("list").push(2), async (ctx) => void ctx.get("new", []).push(2), setTooEarly]) {
+  for (const body of [
+    (ctx) => void ctx.get("list").push(2),
+    async (ctx) => void ctx.get("new", []).push(2),
+    setTooEarly,
+  ]) {
     await assert.rejects(stateAfter({ list: [1] }, body), { kind: "unsaved-change", retryable: false });
   }
 });
@@ -95,7 +99,11 @@ test("resources answer, fail and are recorded", () => {
   const busy = () => {
     throw new Failure("busy", "try later");
   };
-  const ctx = new TestContext({ resources: { db: { double: (n) => n * 2, busy } }, settings: { a: 1 }, info: { attempt: 2 } });
+  const ctx = new TestContext({
+    resources: { db: { double: (n) => n * 2, busy } },
+    settings: { a: 1 },
+    info: { attempt: 2 },
+  });
   assert.equal(ctx.call("db", "double", 2), 4);
   assert.deepEqual(ctx.calls, [{ resource: "db", method: "double", args: 2 }]);
   assert.throws(() => ctx.call("db", "busy"), { kind: "busy" });

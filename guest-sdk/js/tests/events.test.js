@@ -5,7 +5,11 @@ import { StartEvent, StopEvent, event, step, t } from "stepwell";
 
 import { describe } from "../stepwell/component.js";
 
-const Check = event("Check", { path: t.string, tags: t.array(t.string).default([]), level: t.enum("low", "high").optional() });
+const Check = event("Check", {
+  path: t.string,
+  tags: t.array(t.string).default([]),
+  level: t.enum("low", "high").optional(),
+});
 
 test("an event gets its defaults, each its own copy", () => {
   const first = new Check({ path: "a" });
@@ -38,7 +42,10 @@ test("a misuse is refused where it is written", () => {
 
 test("a description has the wiring, the host's options and the schemas", () => {
   const Go = event("Go", { n: t.integer.with({ minimum: 0 }).default(1) }, { role: "start" });
-  const go = step({ takes: Go, fansOut: Check, asks: true, retry: { maxDelay: "1s" }, skipChecks: ["dead_end"] }, () => {});
+  const go = step(
+    { takes: Go, fansOut: Check, asks: true, retry: { maxDelay: "1s" }, skipChecks: ["dead_end"] },
+    () => {},
+  );
   const { steps, events } = describe({ steps: { go, notAStep: 1 } });
   assert.deepEqual(steps, [
     {

@@ -79,7 +79,9 @@ function routing() {
       return stop({ Err: refusal.kind });
     }
   });
-  const echo_settings = step(FIRST_AND_LAST, (_, { settings, info }) => stop([settings, info.run, info.id, info.attempt]));
+  const echo_settings = step(FIRST_AND_LAST, (_, { settings, info }) =>
+    stop([settings, info.run, info.id, info.attempt]),
+  );
 
   return {
     broadcast: { one_a, left, right, both },
@@ -118,7 +120,9 @@ function batches() {
   });
   const split_each = step({ takes: A, fansOut: Item }, ({ n }) => [new Item({ n }), new Item({ n: n + 1 })]);
   const join_each = step({ batch: Done, emits: List }, list);
-  const pair_lists = step({ all: [List, List], emits: StopEvent }, (lists) => stop(lists.map((each) => each.numbers).sort()));
+  const pair_lists = step({ all: [List, List], emits: StopEvent }, (lists) =>
+    stop(lists.map((each) => each.numbers).sort()),
+  );
   const take_two = step({ batch: Done, emits: Taken, take: 2 }, (first) => new Taken({ numbers: numbers(first) }));
   // Keeps the run going, so that the test can see what the join cancelled.
   const hold_on = step({ takes: Taken, emits: StopEvent }, (taken, ctx) => {
@@ -173,16 +177,22 @@ function joins() {
     const items = ctx.collect(Array(8).fill(Item));
     return items && stop(items.reduce((sum, { n }) => sum + (1 << n), 0));
   });
-  const collect_then_fail_once = step({ takes: [A, B], emits: StopEvent, workers: 1, retry: { attempts: 2 } }, (_, ctx) => {
-    const set = ctx.collect([A, B]);
-    if (ctx.info.attempt === 1) throw new Error("not yet");
-    return set && stop(numbers(set));
-  });
+  const collect_then_fail_once = step(
+    { takes: [A, B], emits: StopEvent, workers: 1, retry: { attempts: 2 } },
+    (_, ctx) => {
+      const set = ctx.collect([A, B]);
+      if (ctx.info.attempt === 1) throw new Error("not yet");
+      return set && stop(numbers(set));
+    },
+  );
   const send_halves = step({ takes: Item, emits: [A, B] }, ({ n }, ctx) => {
     ctx.send(new A({ n }));
     ctx.send(new B({ n }));
   });
-  const collect_halves = step({ takes: [A, B], emits: Done }, ({ n }, ctx) => ctx.collect([A, B], `${n}`) && new Done({ n }));
+  const collect_halves = step(
+    { takes: [A, B], emits: Done },
+    ({ n }, ctx) => ctx.collect([A, B], `${n}`) && new Done({ n }),
+  );
 
   return {
     halves: { split, first_half, second_half, meet, join },
@@ -286,8 +296,12 @@ function waits() {
   const approve_twice = step({ ...FIRST_AND_LAST, asks: true }, (_, ctx) =>
     stop([ctx.approve("Deploy?"), ctx.approve("Delete the old one?")]),
   );
-  const wait_twice = step({ ...FIRST_AND_LAST, awaits: Reply }, (_, ctx) => stop([ctx.wait(Reply).text, ctx.wait(Reply).text]));
-  const wait_briefly = step(ASKING, ({ millis }, ctx) => stop(ctx.wait(Reply, { ...keyed(1), timeoutMs: millis })?.text ?? "nobody"));
+  const wait_twice = step({ ...FIRST_AND_LAST, awaits: Reply }, (_, ctx) =>
+    stop([ctx.wait(Reply).text, ctx.wait(Reply).text]),
+  );
+  const wait_briefly = step(ASKING, ({ millis }, ctx) =>
+    stop(ctx.wait(Reply, { ...keyed(1), timeoutMs: millis })?.text ?? "nobody"),
+  );
   const nap = step(FIRST_AND_LAST, ({ millis }, ctx) => {
     const before = Date.now();
     ctx.sleep(millis);
@@ -349,7 +363,8 @@ function failures() {
   // Item 1 fails as many times as the state's `failures`.
   const flaky = step(EACH_ITEM, ({ n }, ctx) => {
     const attempt = note(ctx, n);
-    if (n === ctx.get("failing", 1) && attempt <= ctx.get("failures", 0)) throw new Failure("flaky", `item ${n} failed`);
+    if (n === ctx.get("failing", 1) && attempt <= ctx.get("failures", 0))
+      throw new Failure("flaky", `item ${n} failed`);
     return new Done({ n });
   });
   const replace_or_drop = step({ takes: StepFailedEvent, emits: Done, catches: ["flaky"] }, ({ input }, ctx) => {
@@ -367,7 +382,9 @@ function failures() {
     return new StartEvent();
   });
   const failing_join = step({ batch: Done, emits: StopEvent }, () => fail("the join failed"));
-  const report_failure = step({ takes: StepFailedEvent, emits: StopEvent }, ({ message, input }) => stop([message, input.length]));
+  const report_failure = step({ takes: StepFailedEvent, emits: StopEvent }, ({ message, input }) =>
+    stop([message, input.length]),
+  );
 
   const Begun = event("Begun", { end: t.string });
   const begin = step({ takes: StartEvent, emits: Begun }, ({ end }) => new Begun({ end }));
@@ -394,7 +411,8 @@ function failures() {
 export default ({ workflow }) => {
   for (const table of [state, routing, batches, joins, waits, failures]) {
     const steps = table()[workflow];
-    if (steps) return workflow === "typed_state" ? { steps, state: t.object({ count: t.integer.optional() }) } : { steps };
+    if (steps)
+      return workflow === "typed_state" ? { steps, state: t.object({ count: t.integer.optional() }) } : { steps };
   }
   throw new Error(`no such workflow: ${workflow}`);
 };

@@ -59,7 +59,7 @@ const acts = {
     for (;;) await null;
   },
   hoard() {
-    for (const held = []; ; ) held.push(new Uint8Array(1 << 20));
+    for (const held = []; ;) held.push(new Uint8Array(1 << 20));
   },
   recurse: () => recurse(0),
   read: ({ paths }, ctx) => paths.map((path) => codeOf(() => ctx.readText(path))),
