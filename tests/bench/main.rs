@@ -10,6 +10,7 @@ mod measure;
 mod peers;
 mod scale;
 mod scenarios;
+mod scripts;
 mod speed;
 
 use std::process::Command;
@@ -28,6 +29,8 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("runs", || Box::pin(speed::compare("runs"))),
     ("fanout", || Box::pin(speed::compare("fanout"))),
     ("payload", || Box::pin(speed::compare("payload"))),
+    ("python", || Box::pin(scripts::python())),
+    ("js", || Box::pin(scripts::js())),
     ("durable", || Box::pin(durable::speed())),
     ("waiting", || Box::pin(durable::waiting())),
     ("resume", || Box::pin(durable::resume())),

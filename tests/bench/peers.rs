@@ -22,6 +22,10 @@ impl Python {
         Ok(Self(python))
     }
 
+    pub fn program(&self, name: &str) -> PathBuf {
+        self.0.with_file_name(name)
+    }
+
     pub fn measure(&self, peer: &str, scenario: &str, n: u64, field: &str) -> Result<f64> {
         let mut command = Command::new(&self.0);
         command.arg(root().join("tests/bench/peers.py")).args([peer, scenario, "-n", &n.to_string(), "--dir"]);
@@ -30,8 +34,8 @@ impl Python {
     }
 }
 
-fn output(command: &mut Command) -> Result<Vec<u8>> {
-    let output = command.output().context("cannot run Python")?;
+pub fn output(command: &mut Command) -> Result<Vec<u8>> {
+    let output = command.output().with_context(|| format!("cannot run {command:?}"))?;
     ensure!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
     Ok(output.stdout)
 }

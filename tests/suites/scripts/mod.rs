@@ -2,6 +2,7 @@
 
 mod js;
 mod python;
+mod together;
 
 use serde_json::Value;
 use stepwell::{Limit, Report, Source, Workflow};

@@ -31,7 +31,12 @@ pub fn new(NewArgs { name: folder, lang }: &NewArgs, format: Format) -> Result<E
     let (template, sdk, test) = match lang {
         ProjectLanguage::Rust => ("rust", rust_sdk()?, "cargo test"),
         ProjectLanguage::Python => ("python", script_sdk(Language::Python, "stepwell"), "pytest"),
-        ProjectLanguage::Js => ("js", script_sdk(Language::JavaScript, "node_modules/stepwell"), "node --test"),
+        // The second copy is what `npm install` would make of the first.
+        ProjectLanguage::Js => (
+            "js",
+            ["sdk", "node_modules/stepwell"].map(|place| script_sdk(Language::JavaScript, place)).concat(),
+            "node --test",
+        ),
     };
     let own = files(&TEMPLATES).into_iter().filter_map(|(path, text)| {
         // Under their real names, cargo and git would act on these where they lie.

@@ -2,6 +2,7 @@
 
 #![cfg(unix)]
 
+mod authoring;
 mod building;
 mod inspecting;
 mod running;

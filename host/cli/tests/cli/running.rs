@@ -99,8 +99,8 @@ fn bad_input_gets_one_message_with_the_cause_and_the_remedy() {
     ];
     let refusals = refusals.map(|arguments| desk.refused(&format!("stepwell run {arguments}")));
     assert_snapshot!(refusals.map(|message| message.lines().next().unwrap().to_owned()).join("\n"), @r#"
-    error: missing.wasm: no such file or folder. Give a folder with a manifest, a manifest, or a `.wasm` component
-    error: .: this folder has no `stepwell.toml`. Give a folder with a manifest, a manifest, or a `.wasm` component
+    error: missing.wasm: no such file or folder. Give a folder with a manifest, a manifest, or a `.wasm`, `.py` or `.js` file
+    error: .: this folder has no `stepwell.toml`. Give a folder with a manifest, a manifest, or a `.wasm`, `.py` or `.js` file
     error: component `module` (`module.wasm`) is a core WebAssembly module, not a component. Build it for `wasm32-wasip2`
     error: typo.toml: line 3: unknown key `mount`; did you mean `mounts`?
     error: component `a` (`a.wasm`) has not been built. Run `stepwell build`, or add `--build`

@@ -10,6 +10,7 @@ workflows! {
     "take" => [split, gated, take_two, hold_on],
     "take_nested" => [split, split_item, gated_part, join_parts, first_list, hold_on],
     "mixed" => [mixed, join_a, join_b, pair_lists],
+    "only_join" => [join],
     "stray" => [split_or_stray, finish, join],
 }
 
