@@ -26,7 +26,7 @@ fn failure(report: Report, cause: Cause) -> Failure {
 async fn refusal(text: &str) -> String {
     let manifest =
         Manifest::new("mine").component("mine", Component::from_script(Language::JavaScript, "mine.js", text));
-    load(manifest).await.err().expect("the script is refused").to_string()
+    load(manifest).await.expect_err("the script is refused").to_string()
 }
 
 #[tokio::test]
