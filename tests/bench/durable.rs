@@ -1,16 +1,15 @@
 //! Runs on the SQLite store, with a full sync at each commit.
 
 use anyhow::{Result, ensure};
-use futures_util::future::try_join_all;
 use serde_json::json;
 use stepwell::store::Sqlite;
 use stepwell::{Answer, Status};
 use stepwell_tests::{engine, scratch};
 use tempfile::TempDir;
 
-use crate::measure::{median, per_second, resident, time};
+use crate::measure::{median, per_second, time};
 use crate::peers::{PEERS, Python};
-use crate::scenarios::{Bench, SMALL};
+use crate::scenarios::{Bench, Parked, SMALL};
 
 const ROUNDS: usize = 5;
 
@@ -47,18 +46,7 @@ pub async fn speed() -> Result<()> {
 pub async fn waiting() -> Result<()> {
     const RUNS: usize = 100_000;
     let (bench, _folder) = stored().await?;
-    let (mut runs, before) = (Vec::with_capacity(RUNS), resident());
-    while runs.len() < RUNS {
-        let park = async |_| {
-            let run = bench.start("ask", 0, SMALL).await?;
-            ensure!(run.idle().await?.status == Status::Waiting, "the run is not waiting");
-            Ok(run)
-        };
-        runs.extend(try_join_all((0..100).map(park)).await?);
-    }
-    let after = resident();
-    runs[0].send(Answer::new("HumanResponseEvent", json!({ "response": "yes" }))).await?;
-    ensure!(runs[0].finish().await?.output::<String>()? == "yes", "wrong result");
+    let Parked { before, after, .. } = bench.park(RUNS, 100).await?;
     println!("waiting  {RUNS} stored runs that wait add {:.0} MiB, to {after:.0} MiB in all", after - before);
     Ok(())
 }

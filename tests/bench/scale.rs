@@ -4,11 +4,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use futures_util::future::try_join_all;
-use stepwell::{Answer, Status};
+use stepwell::Status;
 use stepwell_tests::engine;
 
 use crate::measure::{median, peak_resident, percentile, resident, time};
-use crate::scenarios::{Bench, SMALL};
+use crate::scenarios::{Bench, Parked, SMALL};
 
 /// The cost of an item in a narrow fan-out and in a wide one.
 pub async fn wide() -> Result<()> {
@@ -51,18 +51,8 @@ pub async fn parked() -> Result<()> {
     const RUNS: usize = 100_000;
     let bench = Bench::new(engine()).await?;
     bench.run("runs", 1_000).await?;
-    let (mut runs, before) = (Vec::with_capacity(RUNS), resident());
-    while runs.len() < RUNS {
-        let park = async |_| {
-            let run = bench.start("ask", 0, SMALL).await?;
-            ensure!(run.idle().await?.status == Status::Waiting, "the run is not waiting");
-            Ok(run)
-        };
-        runs.extend(try_join_all((0..50).map(park)).await?);
-    }
-    let (each, instances) = ((resident() - before) * 1024.0 * 1024.0 / RUNS as f64, bench.engine.instances());
-    runs[0].send(Answer::new("HumanResponseEvent", serde_json::json!({ "response": "yes" }))).await?;
-    ensure!(runs[0].finish().await?.output::<String>()? == "yes", "wrong result");
+    let Parked { before, after, instances } = bench.park(RUNS, 50).await?;
+    let each = (after - before) * 1024.0 * 1024.0 / RUNS as f64;
     println!("parked   {RUNS} waiting runs hold {instances} instances and {each:.0} bytes each");
     Ok(())
 }

@@ -6,7 +6,9 @@ use anyhow::{Result, ensure};
 use futures_util::future::try_join_all;
 use serde::Serialize;
 use serde_json::json;
-use stepwell::{Component, Engine, EngineBuilder, Methods, Run, Workflow};
+use stepwell::{Answer, Component, Engine, EngineBuilder, Methods, Run, Status, Workflow};
+
+use crate::measure::resident;
 
 pub const SMALL: usize = 200;
 pub const LARGE: usize = 100_000;
@@ -16,6 +18,13 @@ const IN_FLIGHT: u64 = 64;
 pub struct Bench {
     pub engine: Engine,
     pub workflow: Workflow,
+}
+
+/// Resident MiB before runs start and while they wait, and the instances that they hold.
+pub struct Parked {
+    pub before: f64,
+    pub after: f64,
+    pub instances: usize,
 }
 
 #[derive(Serialize)]
@@ -52,6 +61,23 @@ impl Bench {
         let result: serde_json::Value = self.start(scenario, n, size).await?.finish().await?.output()?;
         ensure!(result == expected, "wrong result: {result}");
         Ok(())
+    }
+
+    /// Holds `n` runs that wait for a person, started `at_once` at a time, and checks that one can still be answered.
+    pub async fn park(&self, n: usize, at_once: usize) -> Result<Parked> {
+        let (mut runs, before) = (Vec::with_capacity(n), resident());
+        while runs.len() < n {
+            let park = async |_| {
+                let run = self.start("ask", 0, SMALL).await?;
+                ensure!(run.idle().await?.status == Status::Waiting, "the run is not waiting");
+                Ok(run)
+            };
+            runs.extend(try_join_all((0..at_once).map(park)).await?);
+        }
+        let parked = Parked { before, after: resident(), instances: self.engine.instances() };
+        runs[0].send(Answer::new("HumanResponseEvent", json!({ "response": "yes" }))).await?;
+        ensure!(runs[0].finish().await?.output::<String>()? == "yes", "wrong result");
+        Ok(parked)
     }
 
     /// One run of three steps.
