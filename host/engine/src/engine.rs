@@ -24,7 +24,7 @@ use crate::{
 pub struct Engine(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
-    pub sandbox: Sandbox,
+    pub sandbox: Arc<Sandbox>,
     pub limits: Limits,
     pub resources: Resources,
     pub run_slots: Option<Arc<Semaphore>>,
@@ -108,6 +108,29 @@ impl Engine {
             .ok_or_else(|| Error::Unavailable("this needs a store. Give the engine one with `store`".into()))
     }
 
+    /// An engine on the same instances, cache and limits, with no store, no resources and no `max_runs`.
+    ///
+    /// Its runs never queue behind this engine's, so a resource may wait for them.
+    pub fn ephemeral(&self) -> Self {
+        let Shared { sandbox, limits, cache, interpreters, private, .. } = &*self.0;
+        Self(Arc::new(Shared {
+            sandbox: sandbox.clone(),
+            limits: limits.clone(),
+            resources: Resources::default(),
+            run_slots: None,
+            run_memory: RunMemory::new(limits.get(Limit::HostMemory) / 4),
+            keeper: None,
+            cache: cache.clone(),
+            interpreters: interpreters.clone(),
+            private: private.clone(),
+        }))
+    }
+
+    /// The limits that it was given.
+    pub fn limits(&self) -> &Limits {
+        &self.0.limits
+    }
+
     /// How many instances exist now.
     pub fn instances(&self) -> usize {
         self.0.sandbox.instances()
@@ -178,7 +201,7 @@ impl EngineBuilder {
             compiler,
         };
         Ok(Engine(Arc::new(Shared {
-            sandbox: Sandbox::new(options).map_err(|error| Error::Host(error.to_string()))?,
+            sandbox: Sandbox::new(options).map_err(|error| Error::Host(error.to_string()))?.into(),
             limits: limits.with(Limit::HostMemory, memory),
             resources,
             run_slots: max_runs.map(|runs| Arc::new(Semaphore::new(runs.get().min(Semaphore::MAX_PERMITS)))),

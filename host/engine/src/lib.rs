@@ -47,7 +47,7 @@ pub use past::{CallRecord, Difference, Fork, History, Moment, Replay, ResourceUs
 pub use resource::{Methods, Resource, ResourceCall};
 pub use run::{Answer, Events, Open, Report, Run, Start};
 pub use script::Language;
-pub use stepwell_core::graph::{Check, Fault, Retry, StateAccess, StepOptions, Trigger};
+pub use stepwell_core::graph::{Check, CheckOptions, Fault, Retry, StateAccess, StepOptions, Trigger};
 pub use stepwell_core::{
     Allowed, BatchProgress, CallId, Cause, Ending, Entry, Event, Failure, Item, Json, Limit, LimitError, Limits, Name,
     Progress, Refusal, Request, Role, Status, StepError, StepProgress, Timestamp, Trace, Usage, Verdict, kinds,

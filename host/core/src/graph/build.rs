@@ -62,7 +62,13 @@ impl Builder<'_> {
         let state = grants.state_access(alone);
         // A schema is a veto over every commit, so only a component that may write the state can have one.
         self.graph.state_schemas.extend(schema.filter(|_| state == super::StateAccess::Write));
-        self.graph.components.push(Component { name: name.clone(), doc: options.doc, grants, state });
+        self.graph.components.push(Component {
+            name: name.clone(),
+            doc: options.doc,
+            check: options.check,
+            grants,
+            state,
+        });
 
         let mut described = BTreeMap::new();
         for kind in description.kinds {

@@ -20,7 +20,7 @@ pub use description::{Blueprint, Description, KindDescription, Part, Required, S
 pub use fault::Fault;
 pub(crate) use grants::line as manifest_line;
 pub use grants::{Grants, StateAccess};
-pub use options::{Check, Retry, StepOptions};
+pub use options::{Check, CheckOptions, Retry, StepOptions};
 
 use crate::schema::Schema;
 use crate::{Event, Limit, Limits, Name, Role};
@@ -46,6 +46,7 @@ pub struct Graph {
 pub struct Component {
     pub name: Name,
     pub doc: String,
+    pub check: Option<CheckOptions>,
     pub grants: Grants,
     pub state: StateAccess,
 }

@@ -152,6 +152,20 @@ pub(super) struct KindOptions {
 pub(super) struct ComponentOptions {
     pub doc: String,
     pub state_schema: Option<Value>,
+    pub check: Option<CheckOptions>,
+}
+
+/// What a component says of itself if it is a check: something that `stepwell validate` gives documents to.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct CheckOptions {
+    /// Patterns for the files that it is for. Empty means those of every data format.
+    pub files: Vec<String>,
+    /// Whether it takes each document alone.
+    pub each: bool,
+    /// Whether it takes all documents together.
+    pub all: bool,
 }
 
 #[cfg(test)]

@@ -137,6 +137,11 @@ impl Manifest {
         &self.limits
     }
 
+    /// The patterns of a mount, as [`Mount::only`] takes them.
+    pub fn patterns(&self, mount: &str) -> &[String] {
+        self.mounts.get(mount).map_or(&[], |mount| &mount.only)
+    }
+
     /// The languages of its scripts.
     pub fn languages(&self) -> std::collections::BTreeSet<crate::Language> {
         let language = |c: &Component| {

@@ -27,7 +27,7 @@ pub(crate) use self::driver::{Driver, now};
 pub(crate) use self::execute::replay;
 pub(crate) use self::orders::Order;
 pub(crate) use self::start::{checked_id, checked_state};
-use crate::{Error, Event, Json, Progress, Refusal, Timestamp};
+use crate::{Error, Event, Json, Progress, Refusal, Status, Timestamp};
 
 /// [`Run::idle`] waits for a timer that is nearer than this, in milliseconds.
 const NEAR: u64 = 60_000;
@@ -98,6 +98,11 @@ impl Run {
             machine.ending().is_some() || machine.is_idle(self.driver.graph(), Timestamp(now().0 + NEAR))
         };
         self.driver.until(|machine| is_idle(machine).then(|| self.driver.report(machine))).await
+    }
+
+    /// Waits until it has ended, or has nothing to do but wait, however briefly.
+    pub async fn paused(&self) -> Result<Report, Error> {
+        self.driver.until(|machine| (machine.status() != Status::Running).then(|| self.driver.report(machine))).await
     }
 
     /// Gives it an answer. One that comes before its wait is held, and only a wait with `matching` may take it.

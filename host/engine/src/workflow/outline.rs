@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::Loaded;
-use crate::{Name, Role, StateAccess, StepOptions, Trigger};
+use crate::{CheckOptions, Name, Role, StateAccess, StepOptions, Trigger};
 
 /// A workflow's components, steps and kinds. Its `doc` texts and schemas are the components' own words.
 #[derive(Clone, Debug, Serialize)]
@@ -35,6 +35,9 @@ pub struct ComponentOutline {
     pub name: Name,
     /// Its author's description.
     pub doc: String,
+    /// What it says of itself if it is a check.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check: Option<CheckOptions>,
     /// Its SHA-256, in hexadecimal.
     pub sha256: String,
     /// What it may do with the state.
@@ -91,6 +94,7 @@ impl Outline {
         let components = graph.components.iter().zip(plugins).map(|(component, plugin)| ComponentOutline {
             name: component.name.clone(),
             doc: component.doc.clone(),
+            check: component.check.clone(),
             sha256: plugin.digest.to_string(),
             state: component.state,
             mounts: component.grants.mounts.iter().filter_map(mount).collect(),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use terraform_hcl::Pos;
+use stepwell_hcl::Pos;
 
 use crate::{Finding, Severity, Sources};
 

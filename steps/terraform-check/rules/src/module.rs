@@ -1,6 +1,6 @@
 //! A module's files, parsed and merged into one body.
 
-use terraform_hcl::{Attribute, Block, Body, ParseError, Pos};
+use stepwell_hcl::{Attribute, Block, Body, ParseError, Pos};
 
 use crate::sources::{LOCK_FILE, MAX_MODULE_BYTES};
 use crate::{Sources, overrides};
@@ -32,9 +32,9 @@ impl Module {
                 break;
             }
             let parsed = if file.name.ends_with(".json") {
-                terraform_hcl::parse_json(&file.text, file.start, json_labels)
+                stepwell_hcl::parse_json(&file.text, file.start, json_labels)
             } else {
-                terraform_hcl::parse(&file.text, file.start)
+                stepwell_hcl::parse(&file.text, file.start)
             };
             match parsed {
                 Err(error) => module.faults.push(Fault::Parse(error)),

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use terraform_hcl::{Block, Body};
+use stepwell_hcl::{Block, Body};
 
 use crate::module::address;
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use terraform_hcl::Pos;
+use stepwell_hcl::Pos;
 
 pub(crate) const LOCK_FILE: &str = ".terraform.lock.hcl";
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use terraform_hcl::Pos;
+use stepwell_hcl::Pos;
 
 use super::{Table, normal_source};
 
@@ -53,7 +53,7 @@ struct Attribute<'a> {
 /// Gives a table for each provider in `json`. `lock` is the text of the lock file that has their versions, or empty.
 pub fn reduce(json: &str, lock: &str) -> Result<BTreeMap<String, Table>, SchemaError> {
     let document: Document = serde_json::from_str(json.trim_start_matches('\u{feff}'))?;
-    let lock = terraform_hcl::parse(lock, Pos::default()).unwrap_or_default();
+    let lock = stepwell_hcl::parse(lock, Pos::default()).unwrap_or_default();
     let mut tables = BTreeMap::new();
     for (source, provider) in &document.provider_schemas {
         let source = normal_source(source);

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use terraform_hcl::{Block, Body, Pos};
+use stepwell_hcl::{Block, Body, Pos};
 
 use super::values::{Values, nested};
 use crate::findings::Findings;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use terraform_hcl::{Attribute, Body, Expr, Kind, Pos, json_bodies};
+use stepwell_hcl::{Attribute, Body, Expr, Kind, Pos, json_bodies};
 
 use super::values::{Values, nested};
 use crate::findings::Findings;
@@ -53,7 +53,7 @@ fn document(policy: &Expr, values: &Values, seen: &mut BTreeSet<Pos>) -> Vec<Fau
         Kind::Template(parts) => parts.iter().map(|part| part.text().unwrap_or("null")).collect(),
         _ => return statements(policy),
     };
-    let parsed = terraform_hcl::parse_json(&format!(r#"{{"policy":{text}}}"#), Pos::default(), |_, _| None);
+    let parsed = stepwell_hcl::parse_json(&format!(r#"{{"policy":{text}}}"#), Pos::default(), |_, _| None);
     let faults = parsed.ok().and_then(|body| body.value("policy").map(statements)).unwrap_or_default();
     faults.into_iter().map(|(_, rule, message)| (policy.pos, rule, message)).collect()
 }

@@ -1,6 +1,6 @@
 //! Passwords and keys written into the configuration. A finding never repeats the value.
 
-use terraform_hcl::{Body, Expr, Kind, Pos};
+use stepwell_hcl::{Body, Expr, Kind, Pos};
 
 use crate::findings::Findings;
 use crate::module::Module;

@@ -1,6 +1,6 @@
 //! Rules that are one argument with an unsafe value.
 
-use terraform_hcl::{Block, Body};
+use stepwell_hcl::{Block, Body};
 
 use super::network::WORLD;
 use super::values::{Values, nested};

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use terraform_hcl::{Body, Expr, Kind, Pos, json_bodies};
+use stepwell_hcl::{Body, Expr, Kind, Pos, json_bodies};
 
 use crate::module::Module;
 

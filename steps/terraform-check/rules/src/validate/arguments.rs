@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use terraform_hcl::{Attribute, Block, Body, Kind, Pos, json_bodies};
+use stepwell_hcl::{Attribute, Block, Body, Kind, Pos, json_bodies};
 
 use super::report::{Basis, MAY_BE_EMPTY, Report, Rule};
 use super::scope::{Unknowns, is_filled};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use terraform_hcl::Block;
+use stepwell_hcl::Block;
 
 use super::arguments::{Checker, Meta, Subject};
 use super::report::{Basis, Report, Rule};

@@ -12,7 +12,7 @@ mod resources;
 mod scope;
 mod suggest;
 
-use terraform_hcl::{MAX_DEPTH, ParseError};
+use stepwell_hcl::{MAX_DEPTH, ParseError};
 
 #[cfg(test)]
 pub(crate) use language::table as language_table;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Bound::{Included, Unbounded};
 
-use terraform_hcl::{Body, Pos};
+use stepwell_hcl::{Body, Pos};
 
 use super::report::{Basis, Report, Rule};
 use crate::Sources;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use terraform_hcl::{Block, Expr, Kind, Pos};
+use stepwell_hcl::{Block, Expr, Kind, Pos};
 
 use super::constraint;
 use crate::module::{Module, address};

@@ -1,6 +1,6 @@
 //! Checks that what the module's expressions refer to is declared.
 
-use terraform_hcl::{Block, Body, Expr, Kind, Pos};
+use stepwell_hcl::{Block, Body, Expr, Kind, Pos};
 
 use super::names::Names;
 use super::providers::Providers;

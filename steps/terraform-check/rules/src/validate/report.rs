@@ -1,6 +1,6 @@
 //! The rules of validation, and what decides between an error and a note.
 
-use terraform_hcl::Pos;
+use stepwell_hcl::Pos;
 
 use super::suggest::Suggester;
 use crate::Severity;

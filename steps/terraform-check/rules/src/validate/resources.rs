@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use terraform_hcl::Block;
+use stepwell_hcl::Block;
 
 use super::arguments::{Checker, Meta, Subject};
 use super::providers::Providers;

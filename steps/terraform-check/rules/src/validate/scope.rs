@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use terraform_hcl::{Expr, Kind};
+use stepwell_hcl::{Expr, Kind};
 
 use crate::module::Module;
 
