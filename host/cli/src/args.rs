@@ -8,7 +8,7 @@ use stepwell::{Language, Limit, LimitError, Status};
 
 /// Runs event-driven workflows whose steps are sandboxed WebAssembly components.
 ///
-/// Exit codes: 0 success; 1 the run failed; 2 bad usage, input or workflow; 3 the run is waiting.
+/// Exit codes: 0 success; 1 the run failed, or a check found errors; 2 bad usage, input or workflow, or a check could not finish; 3 the run is waiting.
 #[derive(Parser)]
 #[command(name = "stepwell", version)]
 pub struct Cli {
@@ -30,6 +30,12 @@ pub enum Command {
     /// Report every wiring fault, and list what is granted
     #[command(after_help = "Example:\n  stepwell check steps/terraform-check")]
     Check(WorkflowArgs),
+    /// Run sandboxed checks over files, and report their findings
+    #[command(after_help = "Example:\n  stepwell validate --with checks deploy .github")]
+    Validate(Box<crate::commands::ValidateArgs>),
+    /// Print a file's data as a check sees it
+    #[command(after_help = "Example:\n  stepwell parse main.tf")]
+    Parse(crate::commands::ParseArgs),
     /// Draw a workflow
     #[command(after_help = "Example:\n  stepwell graph steps/terraform-check --format html > graph.html")]
     Graph(GraphArgs),
@@ -276,7 +282,7 @@ pub struct ImportArgs {
     pub file: PathBuf,
 }
 
-fn word<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, serde_json::Error> {
+pub fn word<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, serde_json::Error> {
     serde_json::from_value(text.into())
 }
 
@@ -285,7 +291,7 @@ fn pair(text: &str) -> Result<(String, String), String> {
     pair.map(|(name, value)| (name.trim().into(), value.into())).ok_or("expected a name, `=` and a value".into())
 }
 
-fn limit(text: &str) -> Result<(Limit, u64), String> {
+pub fn limit(text: &str) -> Result<(Limit, u64), String> {
     let (name, value) = pair(text)?;
     name.parse()
         .and_then(|limit: Limit| Ok((limit, limit.parse(&value)?)))

@@ -24,9 +24,9 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[derive(Clone, Copy)]
 enum Exit {
     Success = 0,
-    /// The run failed or was cancelled, or a replay found a difference.
+    /// The run failed or was cancelled, a replay found a difference, or a check found errors.
     Failed = 1,
-    /// The usage, the input or the workflow is at fault.
+    /// The usage, the input or the workflow is at fault, or a check could not finish.
     Refused = 2,
     Waiting = 3,
 }
@@ -53,6 +53,8 @@ fn execute(command: Command, context: &Context) -> anyhow::Result<Exit> {
         match command {
             Command::Run(args) => commands::run(args, context).await,
             Command::Check(args) => commands::check(args, context).await,
+            Command::Validate(args) => commands::validate(*args, context).await,
+            Command::Parse(args) => commands::parse(&args),
             Command::Graph(args) => commands::graph(args, context).await,
             Command::Build(args) => commands::build(&args, context).await,
             Command::New(args) => commands::new(&args, context.format),

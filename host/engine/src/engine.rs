@@ -7,13 +7,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use etcetera::BaseStrategy;
-use stepwell_sandbox::{Options, Sandbox};
-use tokio::sync::Semaphore;
+use stepwell_sandbox::{Code, Options, Sandbox};
+use tokio::sync::{OnceCell, Semaphore};
 
 use crate::journal::Keeper;
 use crate::memory::{RunMemory, default_host_memory};
 use crate::resource::Resources;
-use crate::store::{Query, RunInfo, Store};
+use crate::store::{Blob, Query, RunInfo, Store};
 use crate::{
     CompilerProcess, Component, Error, Language, Limit, Limits, Manifest, Name, Open, Outline, Resource, Source,
     Workflow,
@@ -32,6 +32,8 @@ pub(crate) struct Shared {
     pub keeper: Option<Arc<Keeper>>,
     pub cache: Option<PathBuf>,
     pub interpreters: BTreeMap<Language, PathBuf>,
+    /// Each interpreter that has been used. It stays, because reading one takes far longer than loading a script.
+    pub interpreter_code: Arc<[OnceCell<(Blob, Arc<Code>)>; 2]>,
     /// What no mount may show.
     pub private: Vec<PathBuf>,
 }
@@ -122,6 +124,7 @@ impl Engine {
             keeper: None,
             cache: cache.clone(),
             interpreters: interpreters.clone(),
+            interpreter_code: self.0.interpreter_code.clone(),
             private: private.clone(),
         }))
     }
@@ -208,6 +211,7 @@ impl EngineBuilder {
             run_memory: RunMemory::new(memory / 4),
             cache: cache.clone(),
             interpreters,
+            interpreter_code: Arc::default(),
             private: hidden.into_iter().chain(cache).chain(store.iter().flat_map(|store| store.files())).collect(),
             keeper: store.map(Keeper::start).transpose().map_err(|error| Error::Host(error.to_string()))?,
         })))

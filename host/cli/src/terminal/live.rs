@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use stepwell::{Name, Progress};
 
 pub struct Live {
@@ -15,6 +15,11 @@ pub struct Live {
 fn bar(display: &MultiProgress, template: &str) -> ProgressBar {
     let style = ProgressStyle::with_template(template).expect("the template is well formed").progress_chars("━╸ ");
     display.add(ProgressBar::no_length().with_style(style))
+}
+
+/// A bar that counts files, and clears itself when it is dropped.
+pub fn files_bar() -> ProgressBar {
+    bar(&MultiProgress::new(), "{bar:30.cyan/dim} {pos}/{len} files").with_finish(ProgressFinish::AndClear)
 }
 
 impl Live {

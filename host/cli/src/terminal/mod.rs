@@ -1,6 +1,7 @@
 //! All that reaches stdout and stderr. Steps are not trusted, so their words pass through here and stay text.
 
 mod ask;
+pub mod findings;
 mod live;
 mod report;
 mod watch;
@@ -11,6 +12,7 @@ use std::io::{ErrorKind, Write};
 use anyhow::{Context, Result};
 use serde::Serialize;
 
+pub use live::files_bar;
 pub use report::{cut, outcome, show};
 pub use watch::Watcher;
 

@@ -50,26 +50,27 @@ pub async fn load(engine: &Engine, component: &Component) -> Result<Program, Str
     });
     let from_file = from_file.transpose().map_err(|_| format!("{place}is not UTF-8 text. Save it as UTF-8"))?;
     let script = component.script.clone().or(from_file);
-    let component = match &script {
+    let compile =
+        async |component: Blob| match engine.0.sandbox.load(component.digest.into(), component.bytes.clone()).await {
+            Ok(code) => Ok((component, code)),
+            Err(error @ LoadError::TimedOut) => Err(past(format!("{place}{error}"), Limit::CompileTimeout)),
+            Err(error) => Err(format!("{place}{error}")),
+        };
+    let (component, code) = match &script {
         // A stored run brings the interpreter that it began with.
         Some(script) if component.bytes.is_none() => {
-            let lacks = |error: &dyn std::fmt::Display| format!("{place}has no interpreter: {error}");
-            let path = engine.setup(script.language).await.map_err(|error| lacks(&error))?;
-            read(None, Some(path), u32::MAX.into())
-                .await
-                .map_err(|error| lacks(&error))?
-                .ok_or_else(|| lacks(&"it is too large"))?
+            let interpreter = async {
+                let lacks = |error: &dyn std::fmt::Display| format!("{place}has no interpreter: {error}");
+                let path = engine.setup(script.language).await.map_err(|error| lacks(&error))?;
+                let read = read(None, Some(path), u32::MAX.into()).await.map_err(|error| lacks(&error))?;
+                compile(read.ok_or_else(|| lacks(&"it is too large"))?).await
+            };
+            engine.0.interpreter_code[script.language as usize].get_or_try_init(|| interpreter).await?.clone()
         }
-        _ => given,
+        _ => compile(given).await?,
     };
-    match engine.0.sandbox.load(component.digest.into(), component.bytes.clone()).await {
-        Ok(code) => {
-            let digest = script.as_ref().map_or(digest, |script| Digest::of(script.text.as_bytes()));
-            Ok(Program { code, component, script, digest })
-        }
-        Err(error @ LoadError::TimedOut) => Err(past(format!("{place}{error}"), Limit::CompileTimeout)),
-        Err(error) => Err(format!("{place}{error}")),
-    }
+    let digest = script.as_ref().map_or(digest, |script| Digest::of(script.text.as_bytes()));
+    Ok(Program { code, component, script, digest })
 }
 
 /// `bytes`, or else the file at `path`. `None` if there are more than `most`.

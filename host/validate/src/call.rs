@@ -1,0 +1,72 @@
+//! One call of a check, as a run of its own.
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+use stepwell::{Cause, Failure, Json, Report, Workflow};
+use stepwell_documents::{Document, Format};
+
+/// A document as a check gets it.
+#[derive(Serialize)]
+pub struct Doc<'a> {
+    path: &'a str,
+    index: usize,
+    format: Format,
+    text: &'a str,
+    data: Option<&'a RawValue>,
+    #[serde(skip)]
+    is_wide: bool,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Docs<'a> {
+    Doc(Doc<'a>),
+    Docs(Vec<Doc<'a>>),
+}
+
+#[derive(Serialize)]
+struct Documents<'a> {
+    /// First, so that JavaScript can see that it needs `BigInt` before it parses the rest.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    wide: bool,
+    #[serde(flatten)]
+    docs: Docs<'a>,
+}
+
+impl<'a> Doc<'a> {
+    pub fn new(path: &'a str, index: usize, format: Format, document: Document<'a>) -> Self {
+        let format = if format == Format::Jsonc { Format::Json } else { format };
+        Self {
+            path,
+            index,
+            format,
+            text: document.text(),
+            data: document.data(),
+            is_wide: document.has_wide_integers(),
+        }
+    }
+}
+
+pub async fn call(check: &Workflow, docs: Docs<'_>) -> Result<Json, Box<Failure>> {
+    let wide = match &docs {
+        Docs::Doc(doc) => doc.is_wide,
+        Docs::Docs(docs) => docs.iter().any(|doc| doc.is_wide),
+    };
+    let start = check.start(Documents { wide, docs });
+    let run = start.await.map_err(refused)?;
+    let report = run.paused().await.map_err(refused)?;
+    if report.result.is_none() {
+        run.cancel().await.map_err(refused)?;
+    }
+    result(report)
+}
+
+pub fn result(report: Report) -> Result<Json, Box<Failure>> {
+    let waited = || Failure::new(Cause::Stalled, "it waits for an answer or a timer, which a check may not");
+    report.result.ok_or_else(|| report.failure.unwrap_or_else(waited))
+}
+
+pub fn refused(error: stepwell::Error) -> Box<Failure> {
+    let cause = if matches!(error, stepwell::Error::Host(_)) { Cause::Host } else { Cause::StepError };
+    Failure::new(cause, error.to_string())
+}
