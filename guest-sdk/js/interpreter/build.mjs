@@ -72,7 +72,7 @@ function stageModules(root, script) {
     fs.cpSync(path, join(root, relative(imports.root, path)), { recursive: true, dereference: true });
   }
   return `${head}import * as script from ${from(relative(imports.root, resolve(script)))};
-    export const handler = baked(script);`;
+    export const handler = baked({ exports: script, usesSdk: ${imports.usesSdk} });`;
 }
 
 async function build() {

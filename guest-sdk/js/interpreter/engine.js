@@ -25,8 +25,14 @@ export function settle(promise) {
 /** Runs the jobs of promises that nothing awaits. */
 export const runJobs = () => void native.call(2);
 
+/**
+ * Begins to evaluate a module. It throws if the module does not compile or link; any later error is the promise's.
+ * @type {(source: string, name: string) => Promise<void>}
+ */
+export const start = (source, name) => native.call(1, source, name);
+
 /** @type {(source: string, name: string) => void} */
-export const evaluate = (source, name) => void settle(native.call(1, source, name));
+export const evaluate = (source, name) => void settle(start(source, name));
 
 /** After this, `import` finds only the modules that are already loaded. */
 export const dropLoader = () => void native.call(3);

@@ -1,68 +1,53 @@
 // The WIT's `handler`, for a script that is given in each call or baked in.
 
-import context from "stepwell:step/context@0.1.0";
-
 import { callStep, componentOf, describe, toOutput } from "../stepwell/component.js";
-import { permanent } from "../stepwell/failure.js";
 import { Context, Failure } from "../stepwell/index.js";
-import { dropLoader, evaluate, runJobs, settle } from "./engine.js";
+import { STEP, callCheck, checkOf, describeCheck } from "./check.js";
+import { dropLoader, runJobs, settle } from "./engine.js";
 import { ownStack, traceback } from "./errors.js";
 import { show } from "./format.js";
 import { beginCall, error as logError } from "./globals.js";
 import { host } from "./host.js";
+import { load, prepare } from "./script.js";
 
-/** @typedef {Record<string, unknown>} Exports */
+/** @import { Check } from "./check.js" */
+/** @import { Script } from "./script.js" */
 
 /** A handler that evaluates the host's script in each call. */
 export function interpreter() {
-  dropLoader();
-  evaluate('export * from "/node_modules/stepwell/index.js";', "stepwell");
-  /** @type {{ exports?: Exports }} */
-  const loaded = {};
-  Object.defineProperty(globalThis, "__stepwell", { value: loaded });
-
-  return handler(() => {
-    const source = context.source();
-    if (typeof source !== "string") throw permanent("no-script", "the JavaScript interpreter was given no script");
-    // QuickJS would take a leading `./` off the name when it is imported.
-    const name = context.sourceName().replace(/^(\.\/)+/, "");
-    try {
-      evaluate(source, name);
-    } catch (error) {
-      if (error instanceof ReferenceError && error.message.startsWith("could not load module")) {
-        error.message += `. ${name} can import only "stepwell", unless it is baked with \`stepwell build\``;
-      }
-      throw error;
-    }
-    evaluate(`import*as m from${JSON.stringify(name)};__stepwell.exports=m`, "stepwell-entry");
-    return /** @type {Exports} */ (loaded.exports);
-  });
+  prepare();
+  return handler(load);
 }
 
 /**
  * A handler for a script that was evaluated in the build.
- * @param {Exports} exports
+ * @param {Script} script
  */
-export const baked = (exports) => handler(() => exports);
+export const baked = (script) => handler(() => script);
 
-/** @param {() => Exports} load */
+/** @param {(mayBeCheck: boolean) => Script} load */
 function handler(load) {
-  /** @type {<T>(work: (component: import("../stepwell/component.js").Component) => T) => T} */
-  const enter = (work) => {
+  /** @type {<T>(mayBeCheck: boolean, work: (script: Script, check: Check | undefined) => T) => T} */
+  const enter = (mayBeCheck, work) => {
     beginCall();
     dropLoader();
     try {
-      return work(componentOf(load(), host.settings));
+      const script = load(mayBeCheck);
+      return work(script, mayBeCheck ? checkOf(script) : undefined);
     } catch (thrown) {
       throw toFailure(thrown);
     }
   };
   return {
-    describe: () => enter(describe),
+    describe: () =>
+      enter(true, ({ exports }, check) =>
+        check ? describeCheck(check) : describe(componentOf(exports, host.settings)),
+      ),
     /** @type {(step: string, events: import("../stepwell/event.js").RawEvent[]) => unknown} */
     run: (step, events) =>
-      enter((component) => {
-        const returned = callStep(component, step, events, new Context(host));
+      enter(step === STEP, ({ exports }, check) => {
+        if (check) return callCheck(check, events[0].payload, host.settings);
+        const returned = callStep(componentOf(exports, host.settings), step, events, new Context(host));
         if (returned instanceof Promise) return toOutput(settle(returned));
         runJobs();
         return toOutput(returned);

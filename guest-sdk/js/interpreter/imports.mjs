@@ -8,11 +8,13 @@ const SPECIFIER = /\b(?:from|import)\s*\(?\s*["']([^"'\n]+)["']/g;
 
 /**
  * The script, the modules that it imports and the folders of the packages that they use, with a folder that holds all.
+ * `usesSdk` is whether any of them imports `stepwell`.
  * @param {string} script
  */
 export function importsOf(script) {
   /** @type {Set<string>} */
   const paths = new Set();
+  let usesSdk = false;
 
   /** @type {(file: string) => void} */
   function addModule(file) {
@@ -28,7 +30,7 @@ export function importsOf(script) {
 
   /** @type {(name: string, from: string) => void} */
   function addPackage(name, from) {
-    if (name === "stepwell") return;
+    if (name === "stepwell") return void (usesSdk = true);
     const folder = join(from, "node_modules", name);
     const manifest = join(folder, "package.json");
     if (!existsSync(manifest)) return from === dirname(from) ? undefined : addPackage(name, dirname(from));
@@ -41,5 +43,5 @@ export function importsOf(script) {
   addModule(script);
   let root = dirname(script);
   while (root !== dirname(root) && ![...paths].every((path) => path.startsWith(root + sep))) root = dirname(root);
-  return { root, paths };
+  return { root, paths, usesSdk };
 }

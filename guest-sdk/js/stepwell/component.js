@@ -18,7 +18,13 @@ import { HOST_OPTIONS } from "./step.js";
  */
 
 /** @type {(value: any) => value is Step} */
-const isStep = (value) => typeof value === "function" && value.definition !== undefined;
+export const isStep = (value) => typeof value === "function" && value.definition !== undefined;
+
+/**
+ * Whether a script exports a step, or a default that lists its steps.
+ * @param {Record<string, any>} exports
+ */
+export const hasSteps = (exports) => exports.default?.steps !== undefined || Object.values(exports).some(isStep);
 
 /** @type {(exports: Record<string, any>, settings: () => string) => Component} */
 export function componentOf(exports, settings) {
@@ -71,7 +77,11 @@ export function describe({ steps = {}, state, doc = "" }) {
 
   const found = Object.entries(steps).flatMap(([key, step]) => (isStep(step) ? [{ key, ...step.definition }] : []));
   if (found.length === 0) {
-    throw permanent("bad-description", "the script exports no step. Write `export const name = step({ … }, …)`");
+    throw permanent(
+      "bad-description",
+      "the script exports no step and is not a check. For a step, write `export const name = step({ … }, …)`. " +
+        "For a check, write `export function validate(doc)` or `validate_all(docs)`",
+    );
   }
   const infos = found
     .sort((a, b) => a.order - b.order)

@@ -30,7 +30,10 @@ class EventInfo(NamedTuple):
 class Description:
     def __init__(self, steps: list[Any], doc: str | None = None) -> None:
         if not steps:
-            raise TypeError("the script has no steps; put `@step` on a function, or on a method of a `Workflow`")
+            raise TypeError(
+                "the script has no steps and is not a check. For a step, put `@step` on a function or on a method of a "
+                "`Workflow`. For a check, define `validate(doc)` or `validate_all(docs)`"
+            )
         self.events: dict[str, EventInfo] = {}
         self.options: dict[str, Any] = {"doc": inspect.cleandoc(doc or "")}
         signatures = [Signature(step) for step in steps]

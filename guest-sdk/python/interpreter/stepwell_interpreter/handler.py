@@ -9,7 +9,7 @@ from wit_world.exports import handler as wit
 from wit_world.imports import context
 from wit_world.imports.types import Event
 
-from stepwell import Context, Failure
+from stepwell import Context, Failure, _check
 from stepwell._data import to_json
 from stepwell._describe import Description
 from stepwell._events import decode, encode
@@ -46,8 +46,18 @@ def script():
     return load(source, context.source_name())
 
 
+def describe_check(names):
+    step = wit.StepInfo(_check.STEP, "", wit.Trigger_Any([_check.TAKES]), [_check.EMITS], [], [], "{}")
+    # They have no schemas, which would be checked for every document.
+    events = [wit.EventInfo(_check.TAKES, wit.Role.START, "{}"), wit.EventInfo(_check.EMITS, wit.Role.STOP, "{}")]
+    return wit.Description([step], events, to_json(_check.options_of(names)))
+
+
 def describe(names):
-    found = Description(steps_of(names, HOST.settings), names.get("__doc__"))
+    chosen = steps_of(names, HOST.settings)
+    if not chosen and _check.is_check(names):
+        return describe_check(names)
+    found = Description(chosen, names.get("__doc__"))
     steps = [
         wit.StepInfo(
             step.name,
@@ -65,7 +75,10 @@ def describe(names):
 
 
 def run(names, name, events):
-    for step in steps_of(names, HOST.settings):
+    chosen = steps_of(names, HOST.settings)
+    if not chosen and name == _check.STEP:
+        return wit.Output_One(Event(_check.EMITS, _check.call(names, events[0].payload, HOST.settings, loop.drive)))
+    for step in chosen:
         if name_of_step(step) == name:
             break
     else:

@@ -41,10 +41,18 @@ class Flow(Workflow):
         return Tick(n=tick.n - 1) if tick.n else StopEvent(result=[tick.n])
 """
 
+CHECK_REHEARSAL = """
+def validate(doc):
+    if doc["data"]["port"] < 1024:
+        yield {"rule": "port", "message": "too low", "at": ["port"]}
+"""
+
 
 def rehearse():
     """Fills caches and lets CPython specialise the SDK's bytecode, which would otherwise dirty pages in each call."""
     for n in range(64):
+        documents = Event("Documents", f'{{"doc":{{"path":"a","data":{{"port":{n * 32}}}}}}}')
+        handler.run(handler.load(CHECK_REHEARSAL, "rehearsal.py"), "validate", [documents])
         names = handler.load(REHEARSAL, "rehearsal.py")
         handler.run(names, "begin", [Event("StartEvent", '{"n":1}')])
         handler.run(names, "tick", [Event("Tick", f'{{"n":{n % 2}}}')])
