@@ -43,6 +43,8 @@
 //! | `Vec<A>`, which may be a variant of such an enum | a batch |
 //! | `()` or `None` | nothing |
 //! | `Err(…)` | nothing: the call fails and its changes are dropped |
+//!
+//! A check for `stepwell validate` is one function, and needs none of this: see [`check`].
 
 #![warn(missing_docs)]
 
@@ -51,6 +53,7 @@ extern crate self as stepwell_sdk;
 #[doc(hidden)]
 mod bindings;
 mod builtin;
+pub mod check;
 mod context;
 mod error;
 mod event;
@@ -94,6 +97,7 @@ pub mod private {
     pub use crate::bindings::stepwell::step::context::settings;
     pub use crate::bindings::stepwell::step::types::{Event as RawEvent, Failure as RawFailure};
     pub use crate::bindings::{exports, self_export};
+    pub use crate::check::export::{Check, Infallibly, Returned};
     pub use crate::event::Kind;
     pub use crate::export::{Describer, Faulty, Step, call, unknown_step};
     pub use crate::signature::{Inputs, Wiring};

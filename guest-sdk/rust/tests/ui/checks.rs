@@ -1,0 +1,9 @@
+use stepwell_sdk::check::*;
+
+fn validate(_: &Document) -> Vec<Finding> {
+    Vec::new()
+}
+
+export_check!(validate, patterns = ["*.yaml"]);
+
+fn main() {}
