@@ -1,0 +1,4 @@
+# stepwell-expect: duplicate-resource
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: settings}

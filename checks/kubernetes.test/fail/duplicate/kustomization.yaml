@@ -1,0 +1,1 @@
+resources: [a.yaml, ./b.yaml]

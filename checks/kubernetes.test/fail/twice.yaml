@@ -1,0 +1,8 @@
+# stepwell-expect: duplicate-resource
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: settings}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: settings}

@@ -1,0 +1,1 @@
+resources: [production.yaml, ../elsewhere]

@@ -1,0 +1,7 @@
+# stepwell-expect: script-injection
+on: issues
+jobs:
+  greet:
+    runs-on: ubuntu-latest
+    steps:
+      - run: echo '${{ toJSON(github.event) }}'
