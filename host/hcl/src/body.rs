@@ -5,21 +5,14 @@ use crate::{Attribute, Block, Body, Kind, ParseError, Pos};
 
 /// Parses a file in the native syntax, whose first byte is at `start`. Stops at the first fault.
 pub fn parse(text: &str, start: Pos) -> Result<Body, ParseError> {
-    Cursor::new(text, start).body(None)
+    <Cursor>::new(text, start).body(None)
 }
 
 impl Cursor<'_> {
     /// Reads to the end of the file or, given the position of an opening brace, through its partner.
     fn body(&mut self, brace: Option<Pos>) -> Parsed<Body> {
         let mut body = Body::default();
-        loop {
-            while self.eat("\n") {}
-            match brace {
-                None if self.rest().is_empty() => return Ok(body),
-                Some(brace) if self.rest().is_empty() => return syntax(brace, "this block has no closing `}`"),
-                Some(_) if self.eat("}") => return Ok(body),
-                _ => {}
-            }
+        while !self.body_ends(brace)? {
             let pos = self.pos();
             let name = self.name("an argument or a block")?;
             if self.eat("=") {
@@ -27,10 +20,9 @@ impl Cursor<'_> {
             } else {
                 body.blocks.push(self.block(pos, name)?);
             }
-            if !self.eat("\n") && !self.rest().is_empty() {
-                return Err(self.expected("a new line"));
-            }
+            self.end_line()?;
         }
+        Ok(body)
     }
 
     fn attribute(&mut self, pos: Pos, name: &str) -> Parsed<Attribute> {
@@ -67,9 +59,32 @@ impl Cursor<'_> {
         let name = self.name("an argument or a new line")?;
         self.expect("=")?;
         let attribute = self.attribute(pos, name)?;
-        if !self.eat("}") {
-            return Err(self.expected("`}`, as a block that starts on one line holds one argument"));
-        }
+        self.end_one_line_body()?;
         Ok(Body { attributes: vec![attribute], blocks: Vec::new() })
+    }
+}
+
+impl<const SKIM: bool> Cursor<'_, SKIM> {
+    /// Skips blank lines, and takes the end of the body if that is next.
+    #[inline]
+    pub(crate) fn body_ends(&mut self, brace: Option<Pos>) -> Parsed<bool> {
+        while self.eat("\n") {}
+        match brace {
+            None => Ok(self.rest().is_empty()),
+            Some(brace) if self.rest().is_empty() => syntax(brace, "this block has no closing `}`"),
+            Some(_) => Ok(self.eat("}")),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn end_line(&mut self) -> Parsed<()> {
+        if self.eat("\n") || self.rest().is_empty() { Ok(()) } else { Err(self.expected("a new line")) }
+    }
+
+    pub(crate) fn end_one_line_body(&mut self) -> Parsed<()> {
+        if self.eat("}") {
+            return Ok(());
+        }
+        Err(self.expected("`}`, as a block that starts on one line holds one argument"))
     }
 }

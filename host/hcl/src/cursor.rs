@@ -1,5 +1,7 @@
 //! The parser's place in the text, and the tokens of the native syntax.
 
+use std::ops::Range;
+
 use crate::{MAX_DEPTH, ParseError, Pos};
 
 pub(crate) type Parsed<T> = Result<T, ParseError>;
@@ -11,16 +13,29 @@ pub(crate) enum Newlines {
     Ignored,
 }
 
-pub(crate) struct Cursor<'a> {
+/// With `SKIM`, expressions are checked but not kept, and the cursor notes what lies between tokens. It is a constant so
+/// that building a tree pays nothing for it.
+pub(crate) struct Cursor<'a, const SKIM: bool = false> {
     rest: &'a str,
     end: Pos,
     depth: usize,
     newlines: Newlines,
+    /// The latest run of space and comments.
+    gap: Range<Pos>,
+    comments: Vec<Range<Pos>>,
 }
 
-impl<'a> Cursor<'a> {
+impl<'a, const SKIM: bool> Cursor<'a, SKIM> {
     pub fn new(text: &'a str, start: Pos) -> Self {
-        Self { rest: text, end: Pos(start.0 + text.len()), depth: 0, newlines: Newlines::Significant }
+        let end = Pos(start.0 + text.len());
+        Self { rest: text, end, depth: 0, newlines: Newlines::Significant, gap: start..start, comments: Vec::new() }
+    }
+
+    /// Adds a part of an expression to the others, unless skimming.
+    pub fn keep<T>(all: &mut Vec<T>, part: T) {
+        if !SKIM {
+            all.push(part);
+        }
     }
 
     pub fn rest(&self) -> &'a str {
@@ -56,8 +71,19 @@ impl<'a> Cursor<'a> {
                 },
                 bytes => return bytes,
             };
+            if SKIM {
+                self.note_gap(skipped);
+            }
             self.take(skipped);
         }
+    }
+
+    fn note_gap(&mut self, length: usize) {
+        let Range { start, end } = self.pos()..Pos(self.pos().0 + length);
+        if self.rest.starts_with(['#', '/']) {
+            self.comments.push(start..end);
+        }
+        self.gap = if self.gap.end == start { self.gap.start..end } else { start..end };
     }
 
     /// The position of the next token.
@@ -126,6 +152,22 @@ impl<'a> Cursor<'a> {
             Some(other) => format!("the character U+{:04X}", u32::from(other)),
         };
         ParseError::Syntax(self.pos(), format!("expected {wanted}, found {found}"))
+    }
+}
+
+impl Cursor<'_, true> {
+    /// Where the latest token ended, however far the cursor has peeked since.
+    pub fn token_end(&self) -> Pos {
+        if self.gap.end == self.pos() { self.gap.start } else { self.pos() }
+    }
+
+    /// Makes line breaks significant for the rest of the current level.
+    pub fn heed_newlines(&mut self) {
+        self.newlines = Newlines::Significant;
+    }
+
+    pub fn into_comments(self) -> Vec<Range<Pos>> {
+        self.comments
     }
 }
 

@@ -3,9 +3,15 @@
 use crate::cursor::{Cursor, Newlines, Parsed, syntax};
 use crate::{Expr, For, Kind, ParseError};
 
-impl Cursor<'_> {
+impl<const SKIM: bool> Cursor<'_, SKIM> {
     pub(crate) fn expression(&mut self) -> Parsed<Expr> {
-        let mut last = self.operand()?;
+        let first = self.operand()?;
+        self.operators(first)
+    }
+
+    /// Reads the operators and operands that follow an operand.
+    #[inline]
+    pub(crate) fn operators(&mut self, mut last: Expr) -> Parsed<Expr> {
         let pos = last.pos;
         let mut operands = Vec::new();
         loop {
@@ -15,9 +21,9 @@ impl Cursor<'_> {
                 [b'+' | b'-' | b'*' | b'/' | b'%' | b'<' | b'>' | b'?', ..] => self.take(1),
                 _ => break,
             };
-            operands.push(last);
+            Self::keep(&mut operands, last);
             if operator == "?" {
-                operands.push(self.nested(self.newlines(), Self::expression)?);
+                Self::keep(&mut operands, self.nested(self.newlines(), Self::expression)?);
                 self.expect(":")?;
             }
             last = self.operand()?;
@@ -61,7 +67,7 @@ impl Cursor<'_> {
     }
 
     /// Reads the opening bracket that is next, what `inside` takes, and `close`.
-    fn bracketed<T>(&mut self, close: &str, inside: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+    pub(crate) fn bracketed<T>(&mut self, close: &str, inside: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
         let pos = self.pos();
         let open = self.take(1);
         let parsed = self.nested(Newlines::Ignored, |cursor| {
@@ -112,20 +118,22 @@ impl Cursor<'_> {
     }
 
     /// Reads the attributes, indexes and splats that follow a term.
-    fn traversal(&mut self, mut term: Expr) -> Parsed<Expr> {
+    pub(crate) fn traversal(&mut self, mut term: Expr) -> Parsed<Expr> {
         let mut indexes = Vec::new();
         let mut plain = true;
         loop {
             match self.peek() {
                 [b'.', b'.', b'.', ..] => break,
                 [b'.', ..] => match (self.attribute_step()?, &mut term.kind) {
-                    (Some(name), Kind::Reference(names)) if plain => names.push(name),
+                    (Some(name), Kind::Reference(names)) if plain => Self::keep(names, name),
                     _ => plain = false,
                 },
                 [b'[', ..] => {
                     plain = false;
                     let index = |cursor: &mut Self| (!cursor.eat("*")).then(|| cursor.expression()).transpose();
-                    indexes.extend(self.bracketed("]", index)?);
+                    if let Some(index) = self.bracketed("]", index)? {
+                        Self::keep(&mut indexes, index);
+                    }
                 }
                 _ => break,
             }
@@ -150,8 +158,14 @@ impl Cursor<'_> {
 
     fn list(&mut self, close: u8) -> Parsed<Vec<Expr>> {
         let mut items = Vec::new();
+        self.each_item(close, |cursor| cursor.expression().map(|item| Self::keep(&mut items, item)))?;
+        Ok(items)
+    }
+
+    /// Calls `item` to read each of the items before `close`.
+    pub(crate) fn each_item(&mut self, close: u8, mut item: impl FnMut(&mut Self) -> Parsed<()>) -> Parsed<()> {
         while self.peek().first() != Some(&close) {
-            items.push(self.expression()?);
+            item(self)?;
             if close == b')' && self.eat("...") {
                 break;
             }
@@ -159,14 +173,14 @@ impl Cursor<'_> {
                 return Err(self.expected(&format!("`,` or `{}`", char::from(close))));
             }
         }
-        Ok(items)
+        Ok(())
     }
 
-    fn tuple(&mut self) -> Parsed<Kind> {
+    pub(crate) fn tuple(&mut self) -> Parsed<Kind> {
         if self.eat_keyword("for") { self.comprehension(|_| Ok(None)) } else { self.list(b']').map(Kind::Tuple) }
     }
 
-    fn object(&mut self) -> Parsed<Kind> {
+    pub(crate) fn object(&mut self) -> Parsed<Kind> {
         if !self.eat_keyword("for") {
             return self.nested(Newlines::Significant, Self::object_items).map(Kind::Object);
         }
@@ -180,24 +194,36 @@ impl Cursor<'_> {
 
     fn object_items(&mut self) -> Parsed<Vec<(Expr, Expr)>> {
         let mut items = Vec::new();
-        loop {
-            while self.eat("\n") {}
-            if self.rest().starts_with('}') {
-                return Ok(items);
-            }
+        while !self.object_ends() {
             let word = self.peek_name();
             let mut key = self.expression()?;
             if matches!(&key.kind, Kind::Reference(names) if names == &[word]) {
                 key.kind = Kind::Text(word.into());
             }
-            if !self.eat("=") && !self.eat(":") {
-                return Err(self.expected("`=` after the key"));
-            }
-            items.push((key, self.expression()?));
-            if !self.eat(",") && !self.eat("\n") && !self.rest().starts_with('}') {
-                return Err(self.expected("`,`, a new line or `}`"));
-            }
+            self.after_key()?;
+            Self::keep(&mut items, (key, self.expression()?));
+            self.after_entry()?;
         }
+        Ok(items)
+    }
+
+    #[inline]
+    pub(crate) fn object_ends(&mut self) -> bool {
+        while self.eat("\n") {}
+        self.rest().starts_with('}')
+    }
+
+    #[inline]
+    pub(crate) fn after_key(&mut self) -> Parsed<()> {
+        if self.eat("=") || self.eat(":") { Ok(()) } else { Err(self.expected("`=` after the key")) }
+    }
+
+    #[inline]
+    pub(crate) fn after_entry(&mut self) -> Parsed<()> {
+        if self.eat(",") || self.eat("\n") || self.rest().starts_with('}') {
+            return Ok(());
+        }
+        Err(self.expected("`,`, a new line or `}`"))
     }
 
     /// Reads what follows `for`. `value` reads the `=> value` that only an object has.

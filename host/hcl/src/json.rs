@@ -58,7 +58,7 @@ fn expression(value: Value, start: Pos, depth: usize) -> Parsed<Expr> {
         Value::NullKeyword(_) => Kind::Null,
         Value::BooleanLit(literal) => Kind::Bool(literal.value),
         Value::NumberLit(literal) => Kind::Number(literal.value.parse().unwrap_or(f64::NAN)),
-        Value::StringLit(literal) => match Cursor::new(&literal.value, Pos(pos.0 + 1)).bare_template() {
+        Value::StringLit(literal) => match <Cursor>::new(&literal.value, Pos(pos.0 + 1)).bare_template() {
             Err(ParseError::Syntax(_, message)) => Kind::BadTemplate(message),
             template => template?.kind,
         },

@@ -1,5 +1,7 @@
 //! Quoted strings, heredocs and JSON strings, with their interpolations and directives.
 
+use std::borrow::Cow;
+
 use crate::cursor::{Cursor, Newlines, Parsed, syntax};
 use crate::{Expr, Kind, Pos};
 
@@ -22,7 +24,7 @@ struct Template<'a> {
 /// The `else`, `endif` or `endfor` that ended a run of parts, or nothing at the template's end.
 type Closer<'a> = Option<(Pos, &'a str)>;
 
-impl<'a> Cursor<'a> {
+impl<'a, const SKIM: bool> Cursor<'a, SKIM> {
     pub(crate) fn quoted(&mut self) -> Parsed<Expr> {
         let start = self.pos();
         self.take(1);
@@ -31,6 +33,15 @@ impl<'a> Cursor<'a> {
 
     pub(crate) fn heredoc(&mut self) -> Parsed<Expr> {
         let start = self.pos();
+        match self.open_heredoc()? {
+            Some(template) => self.template(template),
+            None => Ok(Expr { pos: start, kind: Kind::Text(String::new()) }),
+        }
+    }
+
+    /// Reads a heredoc's first line, or all of it if it is empty.
+    fn open_heredoc(&mut self) -> Parsed<Option<Template<'a>>> {
+        let start = self.pos();
         self.take(2);
         self.take_exact("-");
         let marker_pos = self.pos();
@@ -38,10 +49,7 @@ impl<'a> Cursor<'a> {
         if self.pos().0 != marker_pos.0 + marker.len() || !(self.take_exact("\n") || self.take_exact("\r\n")) {
             return syntax(start, "a heredoc starts with `<<` and its marker, with no space or text after either");
         }
-        if self.take_marker(marker) {
-            return Ok(Expr { pos: start, kind: Kind::Text(String::new()) });
-        }
-        self.template(Template { form: Form::Heredoc { marker }, start })
+        Ok((!self.take_marker(marker)).then_some(Template { form: Form::Heredoc { marker }, start }))
     }
 
     pub(crate) fn bare_template(&mut self) -> Parsed<Expr> {
@@ -69,7 +77,7 @@ impl<'a> Cursor<'a> {
             let mut text = String::new();
             let ended = self.literal(template, &mut text)?;
             if !text.is_empty() {
-                parts.push(Expr { pos, kind: Kind::Text(text) });
+                Self::keep(parts, Expr { pos, kind: Kind::Text(text) });
             }
             if ended {
                 return Ok(None);
@@ -78,7 +86,7 @@ impl<'a> Cursor<'a> {
             let interpolation = self.take(2) == "${";
             self.take_exact("~");
             if interpolation {
-                parts.push(self.sequence(Self::expression)?);
+                Self::keep(parts, self.sequence(Self::expression)?);
                 continue;
             }
             let keyword = self.nested(Newlines::Ignored, |cursor| cursor.name("`if` or `for`"))?;
@@ -88,7 +96,7 @@ impl<'a> Cursor<'a> {
                 "else" | "endif" | "endfor" => return self.sequence(|_| Ok(Some((pos, keyword)))),
                 _ => return syntax(pos, format!("`{keyword}` is not a directive; write `%%{{` for a literal `%{{`")),
             };
-            parts.push(Expr { pos, kind });
+            Self::keep(parts, Expr { pos, kind });
         }
     }
 
@@ -178,6 +186,44 @@ impl<'a> Cursor<'a> {
         self.take(length);
         Ok(character)
     }
+}
+
+impl<'a> Cursor<'a, true> {
+    /// Reads a quoted string's text or, as borrowed, the source of a template between its quotes.
+    pub(crate) fn quoted_text(&mut self) -> Parsed<Cow<'a, str>> {
+        let start = self.pos();
+        self.take(1);
+        self.text_or_source(Template { form: Form::Quoted, start }, |source| &source[..source.len() - 1])
+    }
+
+    /// Reads a heredoc's text or the source of its lines, without the indentation that `<<-` removes.
+    pub(crate) fn heredoc_text(&mut self) -> Parsed<Cow<'a, str>> {
+        let indented = self.rest().starts_with("<<-");
+        let Some(template) = self.open_heredoc()? else { return Ok("".into()) };
+        let text = self.text_or_source(template, |source| source.trim_end_matches(|c| c != '\n'))?;
+        Ok(if indented { unindent(&text).into() } else { text })
+    }
+
+    fn text_or_source(&mut self, template: Template<'a>, unclose: fn(&str) -> &str) -> Parsed<Cow<'a, str>> {
+        let (source, mut text) = (self.rest(), String::new());
+        if self.literal(template, &mut text)? {
+            return Ok(text.into());
+        }
+        self.template(template)?;
+        Ok(unclose(&source[..source.len() - self.rest().len()]).into())
+    }
+}
+
+/// Blank lines neither count towards the indentation nor lose it.
+fn unindent(text: &str) -> String {
+    let indent = |line: &str| line.chars().position(|c| !c.is_whitespace());
+    let least = text.lines().filter_map(indent).min().unwrap_or(0);
+    let mut all = String::with_capacity(text.len());
+    for line in text.split_inclusive('\n') {
+        let start = indent(line).and_then(|_| line.char_indices().nth(least));
+        all.push_str(&line[start.map_or(0, |(start, _)| start)..]);
+    }
+    all
 }
 
 fn close(directive: Pos, closer: Closer, wanted: &str) -> Parsed<()> {
