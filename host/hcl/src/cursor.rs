@@ -107,8 +107,10 @@ impl<'a, const SKIM: bool> Cursor<'a, SKIM> {
         if !self.rest.starts_with(|c| c == '_' || unicode_ident::is_xid_start(c)) {
             return "";
         }
-        let end = self.rest.find(|c| c != '-' && !unicode_ident::is_xid_continue(c));
-        &self.rest[..end.unwrap_or(self.rest.len())]
+        // Most names are all of these, which need no decoding.
+        let plain = self.rest.bytes().take_while(|byte| matches!(byte, b'a'..=b'z' | b'_')).count();
+        let more = self.rest[plain..].find(|c| c != '-' && !unicode_ident::is_xid_continue(c));
+        &self.rest[..more.map_or(self.rest.len(), |more| plain + more)]
     }
 
     pub fn name(&mut self, wanted: &str) -> Parsed<&'a str> {
