@@ -12,6 +12,7 @@ mod scale;
 mod scenarios;
 mod scripts;
 mod speed;
+mod validate;
 
 use std::process::Command;
 
@@ -31,6 +32,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("payload", || Box::pin(speed::compare("payload"))),
     ("python", || Box::pin(scripts::python())),
     ("js", || Box::pin(scripts::js())),
+    ("validate", || Box::pin(validate::validate())),
     ("durable", || Box::pin(durable::speed())),
     ("waiting", || Box::pin(durable::waiting())),
     ("resume", || Box::pin(durable::resume())),

@@ -39,3 +39,12 @@ pub fn output(command: &mut Command) -> Result<Vec<u8>> {
     ensure!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
     Ok(output.stdout)
 }
+
+/// The `stepwell` command: the one that `STEPWELL_BINARY` names, or else a release build of this checkout.
+pub fn stepwell() -> Result<PathBuf> {
+    if let Some(given) = std::env::var_os("STEPWELL_BINARY") {
+        return Ok(given.into());
+    }
+    output(Command::new(env!("CARGO")).args(["build", "--release"]).current_dir(root()))?;
+    Ok(scratch("../release/stepwell"))
+}

@@ -63,8 +63,11 @@ impl Pass {
                 continue;
             }
             // Only a file that it could read is quoted, or it could have any line of the folder printed.
-            let bytes =
-                entry.filter(|entry| task.check.is_for(entry)).and_then(|e| e.input.bytes(&self.checks.limits).ok());
+            let is_dotted =
+                path.strip_prefix(folder).into_iter().flatten().any(|part| part.as_encoded_bytes().starts_with(b"."));
+            let bytes = entry
+                .filter(|entry| task.check.is_for(entry) && !is_dotted)
+                .and_then(|e| e.input.bytes(&self.checks.limits).ok());
             let findings = given.into_iter().map(|given| given.into_finding(&shown, &task.check.name));
             self.add(findings.collect(), &Text::decode(&bytes.unwrap_or_default()));
         }

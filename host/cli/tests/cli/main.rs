@@ -5,9 +5,11 @@
 mod authoring;
 mod building;
 mod inspecting;
+mod repository;
 mod running;
 mod stored;
 mod terminal;
+mod validating;
 
 use std::fs;
 use std::process::{Command, Output};

@@ -1,4 +1,4 @@
-//! `stepwell run` on a real terminal.
+//! The command on a real terminal.
 
 use std::fs::File;
 use std::io::{Read, Write};
@@ -23,7 +23,7 @@ impl Session {
         grantpt(&terminal).and_then(|()| unlockpt(&terminal)).unwrap();
         let name = ptsname(&terminal, Vec::new()).unwrap().into_string().unwrap();
         let other_end = || File::options().read(true).write(true).open(&name).unwrap();
-        let mut command = desk.command(&format!("exec stepwell run {arguments}"));
+        let mut command = desk.command(&format!("exec stepwell {arguments}"));
         command.env("TERM", "xterm").stdin(other_end()).stderr(other_end()).stdout(Stdio::piped());
         Self { child: command.spawn().unwrap(), terminal: terminal.into(), unread: String::new() }
     }
@@ -53,7 +53,7 @@ impl Session {
 #[test]
 fn questions_are_asked_in_turn_and_a_line_typed_ahead_answers_none() {
     let desk = Desk::with_scenario("two_approvals", "");
-    let mut session = Session::new(&desk, ".");
+    let mut session = Session::new(&desk, "run .");
     session.expect("approve_twice asks: Deploy?").expect("> ").type_in("yes\nyes\n");
     session.expect("Delete the old one?").expect("> ").type_in("no\n");
     assert_eq!(session.end().json(0), json!([true, false]));
@@ -62,7 +62,7 @@ fn questions_are_asked_in_turn_and_a_line_typed_ahead_answers_none() {
 #[test]
 fn an_answer_is_asked_for_field_by_field_until_it_fits() {
     let desk = Desk::with_scenario("item_asks", "");
-    let mut session = Session::new(&desk, ". --set n=2");
+    let mut session = Session::new(&desk, "run . --set n=2");
     session.expect("asks: Question").expect("key> ").type_in("one\n").expect("text> ").type_in("5\n");
     session.expect("field `key`").expect("key> ").type_in("1\n").expect("text> ").type_in("5\n");
     assert_eq!(session.end().json(0), json!([0, 5]));
@@ -71,7 +71,7 @@ fn an_answer_is_asked_for_field_by_field_until_it_fits() {
 #[test]
 fn the_end_of_input_parks_the_run() {
     let desk = Desk::with_scenario("question", "");
-    let mut session = Session::new(&desk, ". --json");
+    let mut session = Session::new(&desk, "run . --json");
     session.expect("Your name?").expect("> ").type_in("\u{4}");
     assert_eq!(session.end().json(3)["status"], "waiting");
 }
@@ -79,9 +79,17 @@ fn the_end_of_input_parks_the_run() {
 #[test]
 fn a_working_step_shows_live_and_an_interrupt_cancels_it() {
     let desk = Desk::new();
-    let mut session = Session::new(&desk, "unruly.wasm --set do=sleep --json");
+    let mut session = Session::new(&desk, "run unruly.wasm --set do=sleep --json");
     session.expect("call 1").expect("act");
     kill_process(Pid::from_child(&session.child), Signal::INT).unwrap();
     session.expect("the run was cancelled");
     assert_eq!(session.end().json(1)["status"], "cancelled");
+}
+
+#[test]
+fn validate_shows_how_many_files_are_done() {
+    let desk = validating::desk(&[("a.yaml", "port: 8080"), ("b.yaml", "port: 8081")]);
+    let mut session = Session::new(&desk, "validate --with ports.py a.yaml b.yaml");
+    session.expect("/2 files").expect("checked 2 files, skipped 0: no findings");
+    assert_eq!(session.end().code, 0);
 }

@@ -1,0 +1,97 @@
+//! `stepwell validate` in a repository: which files it takes, what it leaves out, and its formats for CI.
+
+use insta::assert_snapshot;
+use serde_json::json;
+
+use super::validating::{desk, rows};
+
+#[test]
+fn folders_honour_gitignore_and_globs_and_never_follow_a_link() {
+    let files = ["a.yaml", ".github/b.yml", ".git/c.json", "out/d.yaml", "sub/e.yaml", "sub/vendor/f.yaml", "g.txt"];
+    let desk = desk(&files.map(|path| (path, r#"{"port": 1}"#)));
+    desk.write(".gitignore", "out/\r\n");
+    desk.write("all.js", "const validate = (doc) => doc.format;");
+    let paths = |arguments: &str| {
+        let report = desk.run(&format!("ln -sf out/d.yaml link.yaml; {arguments} --json")).json(1);
+        format!("{}; {} skipped", rows(&report["findings"], &["path"]).join(" "), report["skipped"])
+    };
+    let validate = |arguments| paths(&format!("stepwell validate --with all.js {arguments}"));
+    assert_eq!(validate(". sub a.yaml"), ".github/b.yml a.yaml sub/e.yaml sub/vendor/f.yaml; 5 skipped");
+    assert_eq!(validate("\"$PWD\" --exclude vendor --exclude '*.yml'"), "a.yaml sub/e.yaml; 5 skipped");
+    assert_eq!(validate(". --include '*.TXT' --include 'sub/*.yaml'"), "g.txt sub/e.yaml; 0 skipped");
+    assert_eq!(validate("out/d.yaml g.txt"), "g.txt out/d.yaml; 0 skipped");
+    assert_eq!(paths("stepwell validate --with ports.py - < a.yaml"), "-; 0 skipped");
+    assert_eq!(paths("stepwell validate --with ports.py - --stdin-name x/y.json < a.yaml"), "x/y.json; 0 skipped");
+}
+
+#[test]
+fn no_file_to_check_is_an_error() {
+    let desk = desk(&[("docs/a.md", ""), ("empty/.keep/x", "")]);
+    assert_snapshot!(desk.refused("stepwell validate --with ports.py docs"), @"error: no file to check in `docs`: 1 skipped. A check is for the files that it names, or else for JSON, YAML, TOML, HCL and what `--include` names");
+    assert_snapshot!(desk.refused("stepwell validate --with empty docs"), @"error: empty: this folder has no check: no `.py`, `.js` or `.wasm` file, and no manifest");
+    assert_snapshot!(desk.refused("true | stepwell validate --with ports.py -"), @"error: standard input is empty");
+    assert_eq!(desk.run("stepwell validate --with ports.py docs --allow-no-files").code, 0);
+}
+
+#[test]
+fn the_file_that_a_report_is_written_to_is_not_checked() {
+    let desk = desk(&[("a.yaml", "port: 8080")]);
+    assert_eq!(
+        desk.run("stepwell validate --with ports.py . --json > report.json && cat report.json").json(0)["checked"],
+        1
+    );
+}
+
+#[test]
+fn a_baseline_survives_moved_lines_and_still_shows_what_is_new() {
+    let desk = desk(&[("a.yaml", "port: 80\n"), ("sub/b.json", "{\n\"port\": 22\n}")]);
+    let validate = "stepwell validate --with ports.py --baseline known.json --json";
+    assert!(desk.run(&format!("{validate} .")).err.contains("--update-baseline"));
+    assert_eq!(desk.run(&format!("{validate} . --update-baseline")).json(0)["baselined"], 2);
+    desk.write("a.yaml", "# moved\r\n\r\nname: x\r\nport: 80\r\n");
+    desk.write("sub/b.json", "{\n    \"first\": 0,\n    \"port\": 22,\n    \"last\": 0\n}");
+    assert_eq!(desk.run(&format!("{validate} .")).json(0)["baselined"], 2);
+
+    desk.write("a.yaml", "port: 80\n---\nport: 81\n---\nport: 80\n---\nport: 82 # stepwell-ignore\n");
+    let report = desk.run(&format!("{validate} .")).json(1);
+    assert_eq!((rows(&report["findings"], &["line"]), &report["ignored"]), (vec!["3".into(), "5".into()], &json!(1)));
+    // Updating it for one file keeps what it knows of the others.
+    assert_eq!(desk.run(&format!("{validate} a.yaml --update-baseline")).code, 0);
+    assert_eq!(desk.run(&format!("{validate} .")).json(0)["baselined"], 4);
+}
+
+#[test]
+fn a_checks_words_stay_text_in_every_format() {
+    let check = r#"function validate(doc) {
+        if (doc.data.crash) throw "no";
+        return [{ rule: "a<b", message: "\x1b[2J<x a=\"1\"> & {0} [a](b)\n::stop-commands::x", at: ["k"] },
+                { severity: "note", message: "by the way" }];
+    }"#;
+    let desk = desk(&[("loud.js", check), ("a b#.yaml", "k: \"\u{202e}\""), ("c.yaml", "crash: true")]);
+    let run = |format| desk.run(&format!("stepwell validate --with loud.js . --format {format}"));
+    assert_snapshot!(run("text").out, @r#"
+    a b#.yaml: note[loud]: by the way
+    a b#.yaml:1:1: error[a<b]: \u{1b}[2J<x a="1"> & {0} [a](b)
+          = ::stop-commands::x
+        1 | k: "\u{202e}"
+          | ^
+    "#);
+    assert_snapshot!(run("junit").out, @r#"
+    <?xml version="1.0" encoding="UTF-8"?>
+    <testsuites name="stepwell">
+      <testsuite name="loud" tests="3" failures="1" errors="1">
+        <testcase classname="loud" name="a b#.yaml loud" file="a b#.yaml">
+          <system-out>by the way</system-out>
+        </testcase>
+        <testcase classname="loud" name="a b#.yaml:1:1 a&lt;b" file="a b#.yaml">
+          <failure type="error" message="�[2J&lt;x a=&quot;1&quot;&gt; &amp; {0} [a](b)">�[2J&lt;x a=&quot;1&quot;&gt; &amp; {0} [a](b)
+    ::stop-commands::x</failure>
+        </testcase>
+        <testcase classname="loud" name="c.yaml" file="c.yaml">
+          <error type="step-error" message="step `validate` failed: Uncaught no">step `validate` failed: Uncaught no</error>
+        </testcase>
+      </testsuite>
+    </testsuites>
+    "#);
+    assert_snapshot!(run("sarif").json(2)["runs"][0].to_string().replace(env!("CARGO_PKG_VERSION"), "…"), @r#"{"columnKind":"unicodeCodePoints","invocations":[{"executionSuccessful":false,"toolExecutionNotifications":[{"level":"error","locations":[{"physicalLocation":{"artifactLocation":{"uri":"c.yaml"}}}],"message":{"text":"loud (step-error): step `validate` failed: Uncaught no"}}]}],"results":[{"level":"note","locations":[{"physicalLocation":{"artifactLocation":{"uri":"a%20b%23.yaml"}}}],"message":{"text":"by the way"},"partialFingerprints":{"stepwell/v1":"c7303aa4fa716aec71270505dd0388c7:1"},"ruleId":"loud"},{"level":"error","locations":[{"physicalLocation":{"artifactLocation":{"uri":"a%20b%23.yaml"},"region":{"startColumn":1,"startLine":1}}}],"message":{"text":"\u001b[2J<x a=\"1\"> & {{0}} [a] (b)\n::stop-commands::x"},"partialFingerprints":{"stepwell/v1":"11316c2736db660a77e820659cb94cf4:1"},"ruleId":"a<b"}],"tool":{"driver":{"name":"stepwell","rules":[{"id":"a<b","properties":{"check":"loud"}},{"id":"loud","properties":{"check":"loud"}}],"version":"…"}}}"#);
+}
