@@ -8,6 +8,8 @@ export default [
     languageOptions: globals("console", "performance"),
     rules: { eqeqeq: "error", "prefer-const": "error", "no-var": "error" },
   },
+  // A check need not export what the interpreter looks for.
+  { rules: { "no-unused-vars": ["error", { varsIgnorePattern: "^(validate|validate_all|validateAll|FILES)$" }] } },
   // These run only in Node.js.
   {
     files: ["**/*.mjs", "**/test-host.js"],

@@ -71,5 +71,5 @@ function exactly(key, value) {
   }
   const place = key === "" || Array.isArray(this) ? "" : ` as \`${key}\``;
   const shown = value instanceof Error ? `${value.name}(${JSON.stringify(value.message)})` : show(value);
-  throw new TypeError(`the check gave ${shown}${place}, which has no JSON form. A finding is a string or a plain object`);
+  throw new TypeError(`the check gave ${shown}${place}, which has no JSON form. Give a string or a plain object`);
 }
