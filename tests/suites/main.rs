@@ -2,6 +2,7 @@
 
 mod terraform;
 
+mod checks;
 mod embedding;
 mod examples;
 mod manifest;

@@ -1,0 +1,4 @@
+//! Checks, and validating files with them.
+
+mod embedded;
+mod guests;
