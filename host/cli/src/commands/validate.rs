@@ -24,7 +24,7 @@ pub struct ValidateArgs {
     /// Parameters for the checks: a JSON, YAML, TOML or HCL file. A later one's keys win
     #[arg(long, value_name = "FILE")]
     data: Vec<PathBuf>,
-    /// Check only the files that match, whatever their format
+    /// Check only the files that match. A check that names no files gets them whatever their format
     #[arg(long, value_name = "GLOB")]
     include: Vec<String>,
     /// Leave out the files and folders that match
