@@ -10,11 +10,11 @@ const BEFORE: usize = 80;
 const AFTER: usize = 160;
 
 /// Gives how many were dropped.
-pub fn annotate(findings: &mut Vec<Finding>, text: &Text) -> usize {
+pub fn annotate<'a>(findings: &mut Vec<Finding>, text: &'a Text, data: impl Iterator<Item = &'a str>) -> usize {
     if findings.is_empty() {
         return 0;
     }
-    let (ignored, all) = (Ignored::of(text.as_str()), findings.len());
+    let (ignored, all) = (Ignored::of(text.as_str(), data), findings.len());
     findings.retain(|finding| !ignored.covers(finding.line, &finding.rule));
     // In order, so that a minified file's one long line is passed over once and not for each finding.
     findings.sort_by_key(|finding| (finding.line, finding.column));

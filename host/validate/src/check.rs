@@ -72,16 +72,21 @@ impl Check {
         if matches!(&kind, Kind::Function(_, options) if !options.each && !options.all) {
             return Err(unusable(&"it has neither `validate` nor `validate_all`"));
         }
-        Ok(Self { name, path, files: Patterns::of_files(&files).map_err(|error| unusable(&error))?, kind })
+        let files = if let Kind::Workflow(_) = kind { Patterns::of_mount(&files) } else { Patterns::of_files(&files) };
+        Ok(Self { name, path, files: files.map_err(|error| unusable(&error))?, kind })
     }
 
     pub fn is_for(&self, entry: &Entry) -> bool {
-        match (&self.kind, &entry.input.path) {
-            (Kind::Workflow(_), _) if entry.input.bytes.is_some() => false,
-            (_, None) => true,
-            (_, Some(path)) if !self.files.is_empty() => self.files.matches(path) || self.files.matches(&*entry.shown),
-            (Kind::Workflow(_), _) => true,
-            (Kind::Function(..), _) => entry.is_wanted || entry.format != Format::Text,
+        let is_named = || self.files.matches(entry.tail()) || self.files.matches(&*entry.shown);
+        match &self.kind {
+            Kind::Workflow(_) if entry.input.bytes.is_some() || entry.is_in_dot_folder => false,
+            Kind::Workflow(_) if self.files.is_empty() => {
+                !entry.shown.rsplit('/').next().is_some_and(|name| name.starts_with('.'))
+            }
+            Kind::Workflow(_) => is_named(),
+            Kind::Function(..) if entry.is_unnamed => true,
+            Kind::Function(..) if self.files.is_empty() => entry.is_wanted || entry.format != Format::Text,
+            Kind::Function(..) => is_named(),
         }
     }
 }

@@ -1,55 +1,74 @@
-//! The comments by which a file speaks to its checks: `# stepwell-ignore: rule, other`.
+//! The comments by which a file speaks to its checks: `# stepwell-ignore: rule, other -- why`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+const MARK: &str = "stepwell-";
 const OPENERS: [&str; 6] = ["#", "//", "/*", "<!--", ";", "--"];
 
-/// Each comment `stepwell-WORD`: its line, whether it is alone on that, and the rules that it names.
-pub fn comments<'a>(text: &'a str, word: &'a str) -> impl Iterator<Item = (u32, bool, Vec<&'a str>)> {
+pub struct Comment<'a> {
+    line: u32,
+    is_alone: bool,
+    /// From the mark to the end of its line.
+    text: &'a str,
+    pub rules: Vec<&'a str>,
+}
+
+/// Each comment `stepwell-WORD`.
+pub fn comments<'a>(text: &'a str, word: &'a str) -> impl Iterator<Item = Comment<'a>> {
     (1..).zip(text.lines()).filter_map(move |(number, line)| {
-        let (before, after) = line.rsplit_once("stepwell-")?;
-        let code = OPENERS.iter().find_map(|opener| before.trim_end().strip_suffix(opener))?;
-        let after = after.strip_prefix(word)?.trim_end_matches(['*', '/', '-', '>', ' ']);
-        let rules = match after.trim_start().strip_prefix(':') {
+        let opened =
+            |(at, _)| Some((at, OPENERS.iter().find_map(|opener| line[..at].trim_end().strip_suffix(opener))?));
+        let (at, code) = line.match_indices(MARK).find_map(opened)?;
+        let after = line[at + MARK.len()..].strip_prefix(word)?.trim_end_matches(['*', '/', '-', '>', ' ']);
+        let after = after.split(" -- ").next()?.trim();
+        let rules = match after.strip_prefix(':') {
             Some(list) => names(list),
             // Other words may be a misspelt list, which must not come to mean every rule.
-            None => after.trim().is_empty().then(Vec::new)?,
+            None => after.is_empty().then(Vec::new)?,
         };
-        Some((number, code.trim().is_empty(), rules))
+        Some(Comment { line: number, is_alone: code.trim().is_empty(), text: &line[at..], rules })
     })
 }
 
-/// Names with commas between them. What follows the last is the writer's reason.
+/// Names with commas between them. Prose that follows the first is a reason, and none of its words is a rule.
 fn names(list: &str) -> Vec<&str> {
-    let mut names = Vec::new();
-    for part in list.split(',') {
-        let mut words = part.split_whitespace();
-        names.push(words.next().unwrap_or_default());
-        if words.next().is_some() {
-            break;
-        }
+    let words = list.split(',').map(str::trim).take_while(|part| !part.contains(char::is_whitespace));
+    match words.collect::<Vec<_>>() {
+        names if names.is_empty() => vec![list.split_whitespace().next().unwrap_or_default()],
+        names => names,
     }
-    names
 }
 
-/// The rules that a file's comments turn off, by line. Line 0 is the whole file, and no rules means all.
+/// As much of a text as reads the same in a file and in JSON.
+fn plain(text: &str) -> &str {
+    text[..text.floor_char_boundary(200)].split(['"', '\'', '\\', '\t']).next().unwrap_or_default().trim_end()
+}
+
+/// The rules that a file's comments turn off, by line. Line 0 is the whole file, and `None` is every rule.
 #[derive(Default)]
-pub struct Ignored<'a>(BTreeMap<u32, Vec<Option<&'a str>>>);
+pub struct Ignored<'a>(BTreeMap<u32, BTreeSet<Option<&'a str>>>);
 
 impl<'a> Ignored<'a> {
-    pub fn of(text: &'a str) -> Self {
+    /// What looks like a comment but is also in the file's `data` is part of a string.
+    pub fn of(text: &'a str, data: impl Iterator<Item = &'a str>) -> Self {
         let mut ignored = Self::default();
-        if text.contains("stepwell-ignore") {
-            comments(text, "ignore-file").for_each(|(_, _, rules)| ignored.add(0, rules));
-            // A comment that is alone on its line is about the next line that is not a comment.
-            let is_code = |line: &str| !OPENERS.iter().any(|opener| line.trim_start().starts_with(opener));
-            let mut code =
-                (1..).zip(text.lines()).filter(|(_, line)| is_code(line) && !line.trim().is_empty()).peekable();
-            for (line, is_alone, rules) in comments(text, "ignore") {
-                while code.next_if(|(number, _)| *number <= line).is_some() {}
-                ignored.add(if is_alone { code.peek().map_or(line, |(number, _)| *number) } else { line }, rules);
-            }
-            ignored.0.values_mut().for_each(|rules| rules.sort_unstable());
+        if !text.contains("stepwell-ignore") {
+            return ignored;
+        }
+        let strings: BTreeSet<_> =
+            data.flat_map(|json| json.match_indices(MARK).map(|(at, _)| plain(&json[at..]))).collect();
+        let is_real = |comment: &Comment| {
+            let text = plain(comment.text);
+            !strings.range(text..).next().is_some_and(|string| string.starts_with(text))
+        };
+        comments(text, "ignore-file").filter(is_real).for_each(|comment| ignored.add(0, comment.rules));
+        // A comment that is alone on its line is about the next line that is not a comment.
+        let is_comment = |line: &str| !line.starts_with("---") && OPENERS.iter().any(|opener| line.starts_with(opener));
+        let mut code =
+            (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty() && !is_comment(line)).peekable();
+        for Comment { line, is_alone, rules, .. } in comments(text, "ignore").filter(is_real) {
+            while code.next_if(|(number, _)| *number <= line).is_some() {}
+            ignored.add(if is_alone { code.peek().map_or(line, |(number, _)| *number) } else { line }, rules);
         }
         ignored
     }
@@ -61,7 +80,7 @@ impl<'a> Ignored<'a> {
 
     pub fn covers(&self, line: Option<u32>, rule: &str) -> bool {
         let mut lists = [Some(0), line].into_iter().filter_map(|line| self.0.get(&line?));
-        lists.any(|rules| rules[0].is_none() || rules.binary_search(&Some(rule)).is_ok())
+        lists.any(|rules| rules.contains(&None) || rules.contains(&Some(rule)))
     }
 }
 
@@ -69,13 +88,29 @@ impl<'a> Ignored<'a> {
 mod tests {
     use super::*;
 
+    fn lines(text: &str, data: &str, rule: &str) -> Vec<u32> {
+        let ignored = Ignored::of(text, [data].into_iter());
+        (1..=text.lines().count() as u32).filter(|&line| ignored.covers(Some(line), rule)).collect()
+    }
+
     #[test]
     fn a_comment_covers_its_own_line_or_the_next_one_with_code() {
-        let text = "a: 1 # stepwell-ignore: x, y because, z\n# stepwell-ignore: x\n\n# why\nb: 2\nc: 3 /* stepwell-ignore */\n\
-                    d: stepwell-ignore\ne: 5 # stepwell-ignore x\nf: 6 # stepwell-ignore:\n// stepwell-ignore-file: w";
-        let ignored = Ignored::of(text);
-        let lines = |rule| (1..=9).filter(|&line| ignored.covers(Some(line), rule)).collect::<Vec<_>>();
-        assert_eq!([lines("x"), lines("y"), lines("z")], [vec![1, 5, 6], vec![1, 6], vec![6]]);
-        assert!(ignored.covers(None, "w") && !ignored.covers(None, "x"));
+        let text = "a: 1 # stepwell-ignore: y, x -- z, stepwell-ci\n# stepwell-ignore: x as it must\n\n# why\nb: 2\nc: 3 /* stepwell-ignore */";
+        assert_eq!(["x", "y", "z"].map(|rule| lines(text, "", rule)), [vec![1, 5, 6], vec![1, 6], vec![6]]);
+        assert_eq!(lines("a\n// stepwell-ignore-file: x", "", "x"), [1, 2]);
+    }
+
+    #[test]
+    fn what_is_not_clearly_a_comment_about_a_rule_covers_nothing() {
+        for text in
+            ["d: stepwell-ignore", "e # stepwell-ignore x", "f # stepwell-ignore:", "g # stepwell-ignore: y, x is fine"]
+        {
+            assert!(lines(text, "", "x").is_empty(), "{text}");
+        }
+        assert_eq!(lines("# stepwell-ignore\n---\na: 1", "", "x"), [2]);
+        assert!(
+            lines("a: |\n  # stepwell-ignore-file\nb: 1", r##"{"a":"# stepwell-ignore-file\n","b":1}"##, "x")
+                .is_empty()
+        );
     }
 }

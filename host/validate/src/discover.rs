@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use stepwell::Language;
 
-use crate::{Error, examples};
+use crate::Error;
 
 /// Each check that `path` stands for, with its name.
 pub fn checks(path: &Path) -> Result<Vec<(String, PathBuf)>, Error> {
@@ -42,14 +42,12 @@ fn look(folder: &Path, prefix: &str, found: &mut Vec<(String, PathBuf)>) -> std:
         let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         let is_test = stem.starts_with("test_") || stem.ends_with("_test") || stem.ends_with(".test");
-        let is_tooling = ["node_modules", "target", "conftest.py"].contains(&&*name) || stem.ends_with(".config");
-        if name.starts_with(['.', '_']) || is_tooling || examples::is_folder(&path) {
+        let is_tooling = ["node_modules", "target", "conftest.py"].contains(&&*name) || stem == "eslint.config";
+        if name.starts_with(['.', '_']) || is_tooling || (path.is_dir() && name.ends_with(".test")) {
             continue;
         }
         if !is_one(&path) {
-            if entry.file_type()?.is_dir() {
-                look(&path, &format!("{prefix}{name}/"), found)?;
-            }
+            look(&path, &format!("{prefix}{name}/"), found)?;
         } else if path.is_dir() {
             found.push((format!("{prefix}{name}"), path));
         } else if !is_test && (Language::of(&path).is_some() || has_extension(&path, "wasm")) {

@@ -34,7 +34,8 @@ pub struct Example {
 
 /// Whether `path` is a check's folder of examples, which are wrong on purpose.
 pub(crate) fn is_folder(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == EXTENSION) && path.join(FAIL).is_dir()
+    let has_check = || ["py", "js", "mjs", "cjs", "wasm", ""].iter().any(|own| path.with_extension(own).exists());
+    path.extension().is_some_and(|extension| extension == EXTENSION) && has_check()
 }
 
 impl Checks {
@@ -77,7 +78,10 @@ impl Checks {
         let missing: Vec<_> = expected(&path).into_iter().filter(|rule| !found.contains(rule)).collect();
         let fault = match kind {
             _ if !report.failures.is_empty() => Some("the check did not finish".into()),
-            _ if report.checked == 0 => Some("the check is not for this file, so it never ran".into()),
+            _ if report.checked == 0 => Some(
+                "the check is not for this path. Make the example a folder, with a path inside that the check names"
+                    .into(),
+            ),
             _ if report.findings.iter().any(|finding| &*finding.check == PARSE) => Some("it does not parse".into()),
             PASS => (!found.is_empty()).then(|| format!("it must pass, but has {}", list(&found))),
             _ if !missing.is_empty() => Some(format!("it must have {}, but has {}", list(missing), list(&found))),
@@ -102,8 +106,13 @@ fn expected(example: &Path) -> BTreeSet<String> {
     let files = ignore::WalkBuilder::new(example).standard_filters(false).build().flatten();
     let files = files.filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
     let texts = files.filter_map(|file| Input::path(file.path()).bytes(&Default::default()).ok());
-    let rules = |text: Text| {
-        comments(text.as_str(), "expect").flat_map(|(_, _, rules)| rules).map(String::from).collect::<Vec<_>>()
-    };
-    texts.flat_map(|bytes| rules(Text::decode(&bytes))).collect()
+    let mut rules = BTreeSet::new();
+    for text in texts.map(|bytes| Text::decode(&bytes)) {
+        let named: Vec<_> = comments(text.as_str(), "expect").filter(|comment| !comment.rules.is_empty()).collect();
+        // No check has such a rule, so a mistyped comment fails its example.
+        let is_mistyped = named.len() < text.as_str().matches("stepwell-expect").count();
+        rules.extend(is_mistyped.then(|| "stepwell-expect: RULE".into()));
+        rules.extend(named.into_iter().flat_map(|comment| comment.rules).map(String::from));
+    }
+    rules
 }

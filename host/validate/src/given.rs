@@ -51,8 +51,8 @@ impl Room {
         Self { left: (limits.get(Limit::RunMemory) / checks as u64).into(), limits: limits.clone() }
     }
 
-    /// The findings in a check's result, and how many more it says that it left out.
-    pub fn read(&self, result: &Json) -> Result<(Vec<Given>, u64), Box<Failure>> {
+    /// The findings in a check's result, and why they are not all that it meant to give, if they are not.
+    pub fn read(&self, result: &Json) -> Result<(Vec<Given>, Option<Box<Failure>>), Box<Failure>> {
         let past = |limit| Failure::past(limit, self.limits.get(limit), "it gave too many findings");
         if result.as_str().len() as u64 > self.limits.get(Limit::EventSize) {
             return Err(past(Limit::EventSize));
@@ -72,7 +72,11 @@ impl Room {
         self.left
             .fetch_update(Relaxed, Relaxed, |left| left.checked_sub(weight))
             .map_err(|_| past(Limit::RunMemory))?;
-        Ok((items.into_iter().map(Given::read).collect::<Result<_, _>>()?, omitted))
+        let left_out =
+            || Failure::new(Cause::Limit, format!("it left out {omitted} findings. Check fewer files at once"));
+        let mut failure = (omitted > 0).then(left_out);
+        let read = |item| Given::read(item).map_err(|fault| failure = failure.take().or(Some(fault))).ok();
+        Ok((items.into_iter().filter_map(read).collect(), failure))
     }
 }
 

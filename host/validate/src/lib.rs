@@ -15,6 +15,7 @@
 
 #![warn(missing_docs)]
 
+mod across;
 mod annotate;
 mod baseline;
 mod call;
@@ -31,12 +32,12 @@ mod pass;
 mod patterns;
 mod report;
 mod select;
+mod task;
 mod validation;
 mod workflow;
 
 use std::path::Path;
 
-pub use baseline::Baseline;
 pub use checks::{Checks, ChecksBuilder};
 pub use error::Error;
 pub use examples::Example;

@@ -1,21 +1,20 @@
 //! One pass over the files. Each core takes the next file, and a file is dropped when its checks are done with it.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use parking_lot::Mutex;
-use stepwell::{Limit, Name, Workflow};
+use stepwell::{Limit, Workflow};
 use stepwell_documents::{File, Format, ReadError, Text};
 use tokio::task::{JoinError, JoinSet};
 
 use crate::annotate::annotate;
 use crate::call::{Doc, Docs, call};
-use crate::check::{Check, Kind};
-use crate::given::{Room, fault};
+use crate::check::Kind;
 use crate::input::{Unread, parse};
 use crate::select::{Entry, Selection};
+use crate::task::Task;
 use crate::{Checks, Error, Failure, Finding, Report};
 
 /// What stands for the check where the fault is in reading a file.
@@ -36,30 +35,22 @@ pub struct Pass {
     progress: Progress,
 }
 
-/// A check, and what it holds during this pass.
-pub struct Task {
-    pub check: Arc<Check>,
-    pub room: Room,
-    /// For `validate_all`: the size of its files, and each with its place in the selection.
-    gathered: Mutex<(u64, BTreeMap<usize, Arc<File>>)>,
-}
-
 pub fn panicked(error: JoinError) -> Error {
     stepwell::Error::Host(format!("the host failed: {error}. That is a fault in Stepwell: please report it")).into()
 }
 
 impl Pass {
-    /// The report, not yet sorted.
-    pub async fn run(checks: Checks, mut selection: Selection, progress: Progress) -> Result<Report, Error> {
+    /// The report, not yet sorted, and the files that were found.
+    pub async fn run(
+        checks: Checks,
+        mut selection: Selection,
+        progress: Progress,
+    ) -> Result<(Report, Vec<stepwell::Name>), Error> {
         let names = checks.loaded.iter().map(|check| &check.name).chain(checks.broken.iter().map(|f| &f.check));
         let failures = selection.failures.drain(..).chain(checks.broken.iter().cloned()).collect();
         let report =
             Report { checks: names.cloned().collect(), failures, skipped: selection.skipped, ..Report::default() };
-        let task = |check: &Arc<Check>| Task {
-            check: check.clone(),
-            room: Room::new(&checks.limits, checks.loaded.len()),
-            gathered: Mutex::default(),
-        };
+        let task = |check| Task::new(check, &checks.limits, checks.loaded.len());
         let (tasks, cores) =
             (checks.loaded.iter().map(task).collect(), tokio::runtime::Handle::current().metrics().num_workers());
         let (report, next, done) = (Mutex::new(report), 0.into(), 0.into());
@@ -72,7 +63,11 @@ impl Pass {
         while let Some(finished) = workers.join_next().await {
             finished.map_err(panicked)?;
         }
-        Ok(std::mem::take(&mut pass.report.lock()))
+        let (mut report, entries) = (std::mem::take(&mut *pass.report.lock()), &pass.selection.entries);
+        report.failures.extend(pass.tasks.iter().flat_map(Task::take_failures));
+        let unused = pass.tasks.iter().filter(|task| !entries.iter().any(|entry| task.check.is_for(entry)));
+        report.unused = unused.map(|task| task.check.name.clone()).collect();
+        Ok((report, entries.iter().map(|entry| entry.shown.clone()).collect()))
     }
 
     async fn take_files(self: Arc<Self>) {
@@ -124,7 +119,7 @@ impl Pass {
         while let Some(found) = calls.next().await {
             findings.extend(found);
         }
-        self.add(findings, file.text());
+        self.add_in(findings, &file);
         true
     }
 
@@ -141,7 +136,7 @@ impl Pass {
                 Unread::NotText => (None, ReadError::NotText.to_string()),
                 Unread::Syntax(place, message) => (Some(place), message),
                 Unread::Failed(failure) => {
-                    self.fail(&entry.shown, &PARSE.into(), &failure);
+                    self.report.lock().failures.push(Failure::new(&entry.shown, &PARSE.into(), &failure));
                     return true;
                 }
             };
@@ -150,6 +145,7 @@ impl Pass {
             self.add(
                 vec![Finding { path, line, column, check, rule, message, ..Finding::default() }],
                 &Text::decode(&bytes),
+                [],
             );
             true
         })
@@ -165,17 +161,15 @@ impl Pass {
     ) -> Vec<Finding> {
         let (path, name, document) = (&entry.shown, &task.check.name, file.document(index));
         let result = call(check, Docs::Doc(Doc::new(path, index, entry.format, document))).await;
-        match result.and_then(|result| task.room.read(&result)) {
-            Ok((given, _)) => given.into_iter().map(|given| given.into_placed(path, name, file, document)).collect(),
-            Err(mut failure) => {
-                if file.documents().len() > 1 {
-                    failure.message =
-                        format!("on the document at line {}: {}", document.locate(&[]).line, failure.message);
-                }
-                self.fail(path, name, &failure);
-                Vec::new()
+        let (given, failure) =
+            result.and_then(|result| task.room.read(&result)).unwrap_or_else(|e| (Vec::new(), Some(e)));
+        if let Some(mut failure) = failure {
+            if file.documents().len() > 1 {
+                failure.message = format!("on the document at line {}: {}", document.locate(&[]).line, failure.message);
             }
+            task.fail(path, &failure);
         }
+        given.into_iter().map(|given| given.into_placed(path, name, file, document)).collect()
     }
 
     /// What a check does once every file has been read.
@@ -186,71 +180,18 @@ impl Pass {
             Kind::Workflow(manifest) => self.check_folders(task, manifest).await,
         };
         if let Err(failure) = finished {
-            self.fail(&".".into(), &task.check.name, &failure);
+            task.fail(&".".into(), &failure);
         }
     }
 
-    async fn check_all(&self, task: &Task, check: &Workflow) -> Fallible<()> {
-        let ((size, files), most) = (std::mem::take(&mut *task.gathered.lock()), self.checks.limits.get(Limit::Memory));
-        if size > most {
-            return Err(stepwell::Failure::past(Limit::Memory, most, "the documents for `validate_all` are too large"));
-        }
-        let files: Vec<_> = files.iter().map(|(&place, file)| (&self.selection.entries[place], &**file)).collect();
-        let mut docs = Vec::new();
-        for (entry, file) in &files {
-            docs.extend(
-                file.documents().enumerate().map(|(index, doc)| Doc::new(&entry.shown, index, entry.format, doc)),
-            );
-        }
-        if docs.is_empty() {
-            return Ok(());
-        }
-        let (name, mut by_file) = (&task.check.name, BTreeMap::<_, Vec<_>>::new());
-        for given in task.room.read(&call(check, Docs::Docs(docs)).await?)?.0 {
-            let Some(path) = &given.path else {
-                by_file.entry(None).or_default().push(Finding {
-                    line: None,
-                    column: None,
-                    ..given.into_finding(&".".into(), name)
-                });
-                continue;
-            };
-            let index = given.index.unwrap_or(0);
-            let at = files.binary_search_by(|(entry, _)| (*entry.shown).cmp(path)).ok();
-            let at = at.filter(|&at| index < files[at].1.documents().len()).ok_or_else(|| {
-                fault(format!("a finding has the `path` {path:?} and the `index` {index}, but no document has those"))
-            })?;
-            let (entry, file) = files[at];
-            by_file.entry(Some(at)).or_default().push(given.into_placed(
-                &entry.shown,
-                name,
-                file,
-                file.document(index),
-            ));
-        }
-        let nowhere = Text::decode(&[]);
-        by_file.into_iter().for_each(|(at, found)| self.add(found, at.map_or(&nowhere, |at| files[at].1.text())));
-        Ok(())
+    pub fn add_in(&self, findings: Vec<Finding>, file: &File) {
+        self.add(findings, file.text(), file.documents().filter_map(|document| Some(document.data()?.get())));
     }
 
     /// Reports the findings of one file.
-    pub fn add(&self, mut findings: Vec<Finding>, text: &Text) {
-        let (ignored, report) = (annotate(&mut findings, text), &mut *self.report.lock());
+    pub fn add<'a>(&self, mut findings: Vec<Finding>, text: &'a Text, data: impl IntoIterator<Item = &'a str>) {
+        let (ignored, report) = (annotate(&mut findings, text, data.into_iter()), &mut *self.report.lock());
         report.ignored += ignored;
         report.findings.append(&mut findings);
-    }
-
-    pub fn fail(&self, path: &Name, check: &Name, failure: &stepwell::Failure) {
-        self.report.lock().failures.push(Failure::new(path, check, failure));
-    }
-}
-
-impl Task {
-    /// Past `most` bytes the call could not hold them, so they are only counted.
-    fn gather(&self, place: usize, file: &Arc<File>, most: u64) {
-        let data = file.documents().filter_map(|document| Some(document.data()?.get().len()));
-        let (size, files) = &mut *self.gathered.lock();
-        *size += (file.text().as_str().len() + data.sum::<usize>()) as u64;
-        if *size > most { files.clear() } else { drop(files.insert(place, file.clone())) }
     }
 }

@@ -25,6 +25,8 @@ pub struct Report {
     pub baselined: usize,
     /// The names of the checks.
     pub checks: Vec<Name>,
+    /// Those of them that no file was for.
+    pub unused: Vec<Name>,
     /// Sorted by path and place.
     pub findings: Vec<Finding>,
     /// Sorted by path. With any of these, the findings are not all that there are.
@@ -77,7 +79,7 @@ pub struct Finding {
     pub message: String,
     /// Its line in the file.
     pub source: Option<Excerpt>,
-    /// Unique in its report, and the same after its line has moved.
+    /// Unique in its file, and the same after its line has moved.
     pub fingerprint: String,
 }
 

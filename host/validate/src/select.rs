@@ -27,6 +27,45 @@ pub struct Entry {
     pub is_wanted: bool,
     /// It is small and regular, so reading it does not hold up a thread.
     pub is_quick: bool,
+    /// It is standard input or a pipe, so its name says nothing.
+    pub is_unnamed: bool,
+    /// Below the folder that was given.
+    pub is_in_dot_folder: bool,
+    /// How many parts of its path are above its repository.
+    above: usize,
+}
+
+impl Entry {
+    fn new(input: Input, shown: Name, size: u64, filter: &Filter) -> Self {
+        let is_unnamed = input.path.is_none() || (size == PIPE && input.format() == Format::Text);
+        let format =
+            filter.format.unwrap_or_else(|| if size == PIPE && is_unnamed { Format::Yaml } else { input.format() });
+        Self {
+            shown,
+            input,
+            format,
+            is_wanted: true,
+            is_quick: size <= QUICK_BYTES,
+            is_unnamed,
+            is_in_dot_folder: false,
+            above: 0,
+        }
+    }
+
+    /// What a check's patterns are matched against, so that it makes no difference which folder is the current one.
+    pub fn tail(&self) -> &Path {
+        let mut parts = self.input.name().components();
+        parts.by_ref().take(self.above).for_each(drop);
+        parts.as_path()
+    }
+}
+
+fn repository(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|folder| folder.join(".git").exists())
+}
+
+fn depth(repository: Option<&Path>) -> usize {
+    repository.map_or(0, |folder| folder.components().count())
 }
 
 #[derive(Default)]
@@ -42,6 +81,8 @@ pub struct Selection {
 }
 
 const QUICK_BYTES: u64 = 64 << 10;
+/// The size of what is not a regular file.
+const PIPE: u64 = u64::MAX;
 
 impl Selection {
     pub fn of(inputs: Vec<Input>, mut filter: Filter) -> Result<Self, Error> {
@@ -53,7 +94,7 @@ impl Selection {
         for input in inputs {
             if let Some(bytes) = &input.bytes {
                 let (size, shown) = (bytes.len() as u64, slashed(input.name()));
-                selection.add(input, shown, size, true, &filter);
+                selection.add(Entry::new(input, shown, size, &filter), &filter);
                 continue;
             }
             let given = input.name();
@@ -61,9 +102,11 @@ impl Selection {
             let path = resolve(given, info.is_dir()).map_err(|error| Error::path(given, error))?;
             if info.is_dir() {
                 selection.walk(path, &filter);
-            } else if !filter.excludes(selection.relative(&path, &path)) {
-                let size = if info.is_file() { info.len() } else { u64::MAX };
-                selection.add(Input::path(&path), selection.show(&path), size, true, &filter);
+            } else if !filter.excludes(path.strip_prefix(&selection.here).unwrap_or(given)) {
+                let size = if info.is_file() { info.len() } else { PIPE };
+                let shown = if size == PIPE { slashed(given) } else { selection.show(&path) };
+                let entry = Entry::new(Input::path(&path), shown, size, &filter);
+                selection.add(Entry { above: depth(repository(&path)), ..entry }, &filter);
             }
         }
         selection.entries.sort_by(|a, b| (&a.shown, !a.is_wanted).cmp(&(&b.shown, !b.is_wanted)));
@@ -86,8 +129,12 @@ impl Selection {
         let (exclude, here, top) = (filter.exclude.clone(), self.here.clone(), root.clone());
         let mut walk = WalkBuilder::new(&root);
         // Only what is in the repository decides, so that each machine checks the same files.
-        walk.standard_filters(false).git_ignore(true).parents(true);
-        walk.require_git(root.ancestors().any(|folder| folder.join(".git").exists()));
+        let repository = repository(&root);
+        walk.standard_filters(false).git_ignore(true).parents(repository.is_some()).require_git(repository.is_some());
+        if repository.is_none() && root.starts_with(&self.here) {
+            // With no repository, the current folder stands for one. It need not have the file.
+            walk.current_dir(&self.here).add_ignore(self.here.join(".gitignore"));
+        }
         walk.filter_entry(move |entry| {
             let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
             entry.file_name() != ".git"
@@ -99,7 +146,12 @@ impl Selection {
                 Ok((info, path)) if info.is_dir() || filter.excludes(self.relative(&path, &root)) => {}
                 Ok((info, _)) if !info.is_file() => self.skipped += 1,
                 Ok((info, path)) => {
-                    self.add(Input::path(&path), self.show(&path), info.len(), !filter.include.is_empty(), filter)
+                    let mut folders =
+                        path.parent().and_then(|folder| folder.strip_prefix(&root).ok()).into_iter().flatten();
+                    let is_in_dot_folder = folders.any(|name| name.as_encoded_bytes().starts_with(b"."));
+                    let (is_wanted, above) = (!filter.include.is_empty(), depth(repository));
+                    let entry = Entry::new(Input::path(&path), self.show(&path), info.len(), filter);
+                    self.add(Entry { is_wanted, is_in_dot_folder, above, ..entry }, filter);
                 }
                 // Git passes over a line of a `.gitignore` that it cannot read, too.
                 Err(error) if !error.is_io() => {}
@@ -112,10 +164,9 @@ impl Selection {
         self.folders.push(root);
     }
 
-    fn add(&mut self, input: Input, shown: Name, size: u64, is_wanted: bool, filter: &Filter) {
-        if !filter.hidden.iter().any(|hidden| hidden == input.name()) {
-            let format = filter.format.unwrap_or_else(|| input.format());
-            self.entries.push(Entry { shown, input, format, is_wanted, is_quick: size <= QUICK_BYTES });
+    fn add(&mut self, entry: Entry, filter: &Filter) {
+        if !filter.hidden.iter().any(|hidden| hidden == entry.input.name()) {
+            self.entries.push(entry);
         }
     }
 }
@@ -138,7 +189,7 @@ fn resolve(path: &Path, is_folder: bool) -> std::io::Result<PathBuf> {
     }
 }
 
-fn slashed(path: &Path) -> Name {
+pub fn slashed(path: &Path) -> Name {
     let path: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();
     let text = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
     if text.is_empty() { ".".into() } else { text.into() }

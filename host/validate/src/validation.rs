@@ -6,11 +6,11 @@ use futures_util::future::BoxFuture;
 use stepwell::text::list;
 use stepwell_documents::Format;
 
-use crate::baseline::fingerprint;
+use crate::baseline::{Baseline, fingerprint};
 use crate::pass::{Pass, Progress};
 use crate::patterns::Patterns;
 use crate::select::{Filter, Selection};
-use crate::{Baseline, Checks, Error, Input, Report};
+use crate::{Checks, Error, Input, Report};
 
 /// A validation that has not begun. Await it to run it, on every thread of the runtime.
 #[must_use = "a validation runs only when this is awaited"]
@@ -22,7 +22,8 @@ pub struct Validation {
     hidden: Vec<PathBuf>,
     format: Option<Format>,
     skipped_rules: Vec<String>,
-    baseline: Option<Baseline>,
+    /// Its file, and whether to update that.
+    baseline: Option<(PathBuf, bool)>,
     may_be_empty: bool,
     progress: Progress,
 }
@@ -46,7 +47,7 @@ impl Validation {
         self
     }
 
-    /// Leaves out one file, such as the baseline's own.
+    /// Leaves out one file, such as that of the parameters.
     pub fn hide(mut self, file: impl AsRef<Path>) -> Self {
         self.hidden.push(file.as_ref().into());
         self
@@ -63,9 +64,14 @@ impl Validation {
         self
     }
 
-    /// Leaves out the findings that `baseline` knows.
-    pub fn baseline(self, baseline: Baseline) -> Self {
-        Self { baseline: Some(baseline), ..self }
+    /// Leaves out the findings that this file knows.
+    pub fn baseline(self, file: impl AsRef<Path>) -> Self {
+        Self { baseline: Some((file.as_ref().into(), false)), ..self.hide(file) }
+    }
+
+    /// As [`Self::baseline`], but first writes today's findings to the file, unless a check has failed.
+    pub fn update_baseline(self, file: impl AsRef<Path>) -> Self {
+        Self { baseline: Some((file.as_ref().into(), true)), ..self.hide(file) }
     }
 
     /// Gives an empty report, and not [`Error::NoFiles`], if there is nothing to check.
@@ -81,10 +87,11 @@ impl Validation {
     async fn run(self) -> Result<Report, Error> {
         let Self { checks, inputs, hidden, format, .. } = self;
         let (include, exclude) = (Patterns::of_trees(&self.include)?, Patterns::of_trees(&self.exclude)?);
+        let baseline = self.baseline.as_ref().map(|(file, updates)| Baseline::open(file, *updates)).transpose()?;
         let given = list(inputs.iter().map(|input| input.name().display()));
         let select = move || Selection::of(inputs, Filter { include, exclude, hidden, format });
         let selection = tokio::task::spawn_blocking(select).await.map_err(crate::pass::panicked)??;
-        let mut report = Pass::run(checks, selection, self.progress).await?;
+        let (mut report, files) = Pass::run(checks, selection, self.progress).await?;
         if report.checked == 0 && report.failures.is_empty() && !self.may_be_empty {
             return Err(Error::NoFiles(match report.skipped {
                 0 => format!("no file to check in {given}: there is none, or `.gitignore` or a glob leaves all out"),
@@ -100,7 +107,11 @@ impl Validation {
         report.findings.sort_unstable();
         report.failures.sort_by(|a, b| (&a.path, &a.check, &a.message).cmp(&(&b.path, &b.check, &b.message)));
         fingerprint(&mut report.findings);
-        if let Some(baseline) = self.baseline {
+        if let Some((mut baseline, (file, updates))) = baseline.zip(self.baseline) {
+            if updates && report.failures.is_empty() {
+                baseline.update(&report, files.iter().map(|file| &**file), &self.skipped_rules);
+                baseline.write(&file).map_err(|error| Error::path(file, error))?;
+            }
             report.baselined = report.findings.extract_if(.., |finding| baseline.knows(finding)).count();
         }
         Ok(report)

@@ -9,14 +9,15 @@ use stepwell_documents::Text;
 
 use crate::call::{refused, result};
 use crate::given::fault;
-use crate::pass::{Fallible, Pass, Task};
+use crate::pass::{Fallible, Pass};
 use crate::select::Entry;
+use crate::task::Task;
 
 pub const MOUNT: &str = "input";
 
 impl Pass {
     pub async fn check_folders(&self, task: &Task, manifest: &Manifest) -> Fallible<()> {
-        let (folders, name) = (&self.selection.folders, &task.check.name);
+        let folders = &self.selection.folders;
         let is_in = |entry: &Entry, folder| entry.input.bytes.is_none() && entry.input.name().starts_with(folder);
         let wanted =
             || self.selection.entries.iter().filter(|entry| entry.input.bytes.is_some() || task.check.is_for(entry));
@@ -26,11 +27,11 @@ impl Pass {
             let message =
                 "a workflow reads whole folders, and is shown none that you did not name. Give the file's folder";
             let entry = wanted().find(|entry| !folders.iter().any(|folder| is_in(entry, folder)));
-            entry.iter().for_each(|entry| self.fail(&entry.shown, name, &Failure::new(Cause::StepError, message)));
+            entry.iter().for_each(|entry| task.fail(&entry.shown, &Failure::new(Cause::StepError, message)));
         }
         for folder in folders.iter().filter(|folder| wanted().any(|entry| is_in(entry, folder))) {
             if let Err(failure) = self.check_folder(task, manifest, folder).await {
-                self.fail(&self.selection.show(folder), name, &failure);
+                task.fail(&self.selection.show(folder), &failure);
             }
         }
         Ok(())
@@ -39,18 +40,26 @@ impl Pass {
     async fn check_folder(&self, task: &Task, manifest: &Manifest, folder: &Path) -> Fallible<()> {
         let manifest = manifest.clone().remount(MOUNT, folder).map_err(refused)?;
         let workflow = self.checks.engine.load(manifest).await.map_err(refused)?;
-        let run = workflow.start(&*self.checks.params).await.map_err(refused)?;
+        // The parameters are also the other checks', so it gets only those that it takes.
+        let (mut params, outline) = (serde_json::Map::clone(&self.checks.params), workflow.outline());
+        if let Some(schema) =
+            outline.kinds[&outline.start].schema.as_ref().filter(|schema| schema["additionalProperties"] == false)
+        {
+            params.retain(|name, _| schema["properties"].get(name).is_some());
+        }
+        let run = workflow.start(params).await.map_err(refused)?;
         // Its timers cost it no time of its own, so they are bounded here.
         tokio::time::timeout(Duration::from_millis(run.limit(Limit::RunTimeout)), run.idle()).await.ok();
         run.cancel().await.map_err(refused)?;
-        let (given, omitted) = task.room.read(&result(run.finish().await.map_err(refused)?)?)?;
+        let (given, mut failure) = task.room.read(&result(run.finish().await.map_err(refused)?)?)?;
 
         let mut by_path = BTreeMap::<_, Vec<_>>::new();
         for given in given {
             let path = given.path.as_deref().unwrap_or_default();
             let inside = Path::new(path).strip_prefix(Path::new("/").join(MOUNT)).unwrap_or(Path::new(path));
             if !inside.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
-                return Err(fault(format!("a finding has the `path` {path:?}, which is outside its folder")));
+                failure.get_or_insert(fault(format!("a finding has the `path` {path:?}, which is outside its folder")));
+                continue;
             }
             by_path.entry(folder.join(inside)).or_default().push(given);
         }
@@ -69,11 +78,8 @@ impl Pass {
                 .filter(|entry| task.check.is_for(entry) && !is_dotted)
                 .and_then(|e| e.input.bytes(&self.checks.limits).ok());
             let findings = given.into_iter().map(|given| given.into_finding(&shown, &task.check.name));
-            self.add(findings.collect(), &Text::decode(&bytes.unwrap_or_default()));
+            self.add(findings.collect(), &Text::decode(&bytes.unwrap_or_default()), []);
         }
-        match omitted {
-            0 => Ok(()),
-            _ => Err(Failure::new(Cause::Limit, format!("it left out {omitted} findings. Check smaller folders"))),
-        }
+        failure.map_or(Ok(()), Err)
     }
 }

@@ -26,6 +26,15 @@ async fn each_document_has_a_fresh_instance() {
     assert_eq!(report.findings.iter().map(|finding| &*finding.message).collect::<Vec<_>>(), ["1"; 50]);
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn failures_past_a_number_are_shortened_and_then_only_counted() {
+    let checks = Checks::builder().component("loud", js("function validate() { throw 'y'.repeat(1000); }"));
+    let checks = checks.load(&engine().build().unwrap()).await.unwrap();
+    let report = checks.validate([Input::unnamed("---\n1\n".repeat(10_002).as_bytes())]).await.unwrap();
+    assert_eq!(report.failures.iter().filter(|failure| failure.message.len() > 1000).count(), 100);
+    assert!(report.failures.iter().any(|failure| failure.message == "it failed on 2 more documents"));
+}
+
 #[tokio::test]
 async fn a_flood_of_findings_fails_its_own_check_and_no_other() {
     let checks = Checks::builder().limit(Limit::RunMemory, 1 << 20);

@@ -1,11 +1,10 @@
 //! `stepwell validate`
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail, ensure};
 use clap::{Args, ValueEnum};
-use stepwell_validate::{Baseline, Checks, ChecksBuilder, Input, Report, Severity, Validation};
+use stepwell_validate::{Checks, ChecksBuilder, Input, Severity, Validation};
 
 use super::parse::Reading;
 use crate::Exit;
@@ -89,9 +88,9 @@ pub async fn validate(mut args: ValidateArgs, context: &Context) -> Result<Exit>
             state.set_pos(done as u64);
         })
     };
-    let mut report = args.validation(&checks)?.on_progress(progress).await?;
-    if let Some(path) = args.baseline.as_ref().filter(|_| args.update_baseline) {
-        update_baseline(path, &mut report, &args.paths)?;
+    let report = args.validation(&checks)?.on_progress(progress).await?;
+    if args.update_baseline && !report.failures.is_empty() {
+        say("the baseline is left as it is, because not every check finished");
     }
     match args.format {
         Output::Text => findings::print(&report)?,
@@ -133,38 +132,12 @@ impl ValidateArgs {
         validation = self.skip_rule.iter().fold(validation, Validation::skip_rule);
         validation = self.reading.parser.into_iter().fold(validation, Validation::format);
         // A shell makes the file that the output goes to before the command looks through its folder.
-        let own = self.data.iter().chain(&self.baseline).map(PathBuf::as_path).chain([Path::new("/dev/stdout")]);
+        let own = self.data.iter().map(PathBuf::as_path).chain([Path::new("/dev/stdout")]);
         validation = own.fold(validation, Validation::hide);
-        if let Some(path) = self.baseline.as_ref().filter(|_| !self.update_baseline) {
-            validation = validation.baseline(Baseline::open(path)?);
-        }
+        let baseline = if self.update_baseline { Validation::update_baseline } else { Validation::baseline };
+        validation = self.baseline.iter().fold(validation, baseline);
         Ok(if self.allow_no_files { validation.allow_no_files() } else { validation })
     }
-}
-
-/// What the baseline knows of files outside `checked` is kept.
-fn update_baseline(path: &Path, report: &mut Report, checked: &[PathBuf]) -> Result<()> {
-    if !report.failures.is_empty() {
-        say("the baseline is left as it is, because not every check finished");
-        return Ok(());
-    }
-    let mut baseline = Baseline::of(&report.findings);
-    if path.exists() {
-        let checked: Vec<_> = checked.iter().filter_map(|path| path.canonicalize().ok()).collect();
-        let is_outside = |known: PathBuf| !checked.iter().any(|checked| known.starts_with(checked));
-        baseline.keep_from(Baseline::open(path)?, |known| Path::new(known).canonicalize().is_ok_and(is_outside));
-    }
-    let write = || {
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-        let mut file = builder.tempfile_in(Path::new(".").join(path.with_file_name("")))?;
-        file.write_all(format!("{}\n", serde_json::to_string_pretty(&baseline)?).as_bytes())?;
-        anyhow::Ok(file.persist(path)?)
-    };
-    write().with_context(|| format!("cannot write `{}`", path.display()))?;
-    report.baselined = std::mem::take(&mut report.findings).len();
-    Ok(())
 }
 
 async fn test(checks: &Checks, args: &ValidateArgs) -> Result<Exit> {

@@ -59,7 +59,12 @@ pub fn summary(report: &Report) -> String {
     parts.extend(parts.is_empty().then(|| "no findings".into()));
     let left_out = [(report.ignored, "ignored"), (report.baselined, "in the baseline")];
     parts.extend(left_out.iter().filter(|(number, _)| *number > 0).map(|(number, how)| format!("{number} {how}")));
-    format!("checked {}, skipped {}: {}", count(report.checked, "file"), report.skipped, parts.join(", "))
+    let unused = if report.unused.is_empty() {
+        String::new()
+    } else {
+        format!("\nno file was for {}", stepwell::text::list(&report.unused))
+    };
+    format!("checked {}, skipped {}: {}{unused}", count(report.checked, "file"), report.skipped, parts.join(", "))
 }
 
 pub fn print_examples(examples: &[Example]) -> Result<()> {

@@ -21,6 +21,7 @@ fn folders_honour_gitignore_and_globs_and_never_follow_a_link() {
     assert_eq!(validate(". --include '*.TXT' --include 'sub/*.yaml'"), "g.txt sub/e.yaml; 0 skipped");
     assert_eq!(validate("out/d.yaml g.txt"), "g.txt out/d.yaml; 0 skipped");
     assert_eq!(paths("stepwell validate --with ports.py - < a.yaml"), "-; 0 skipped");
+    assert_eq!(paths("cat a.yaml | stepwell validate --with ports.py /dev/stdin"), "/dev/stdin; 0 skipped");
     assert_eq!(paths("stepwell validate --with ports.py - --stdin-name x/y.json < a.yaml"), "x/y.json; 0 skipped");
 }
 
@@ -58,6 +59,14 @@ fn a_baseline_survives_moved_lines_and_still_shows_what_is_new() {
     // Updating it for one file keeps what it knows of the others.
     assert_eq!(desk.run(&format!("{validate} a.yaml --update-baseline")).code, 0);
     assert_eq!(desk.run(&format!("{validate} .")).json(0)["baselined"], 4);
+    let from_inside = "cd sub && stepwell validate --with ../ports.py --baseline ../known.json --json .";
+    assert_eq!(desk.run(&format!("{from_inside} --update-baseline")).json(0)["baselined"], 1);
+    assert_eq!(desk.run(&format!("{validate} .")).json(0)["baselined"], 4);
+    desk.write("torn.yaml", "a: [");
+    assert_eq!(
+        rows(&desk.run(&format!("{validate} . --update-baseline")).json(1)["findings"], &["rule"]),
+        ["parse-error"]
+    );
 }
 
 #[test]

@@ -19,11 +19,11 @@ pub enum Language {
 }
 
 impl Language {
-    /// The language of a `.py`, `.js` or `.mjs` file.
+    /// The language of a `.py`, `.js`, `.mjs` or `.cjs` file.
     pub fn of(path: &Path) -> Option<Self> {
         match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
             "py" => Some(Self::Python),
-            "js" | "mjs" => Some(Self::JavaScript),
+            "js" | "mjs" | "cjs" => Some(Self::JavaScript),
             _ => None,
         }
     }
