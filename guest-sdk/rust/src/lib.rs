@@ -44,6 +44,8 @@
 //! | `()` or `None` | nothing |
 //! | `Err(…)` | nothing: the call fails and its changes are dropped |
 //!
+//! Models, indexes, tools and the other resources of a manifest have typed [`clients`].
+//!
 //! A check for `stepwell validate` is one function, and needs none of this: see [`check`].
 
 #![warn(missing_docs)]
@@ -54,6 +56,7 @@ extern crate self as stepwell_sdk;
 mod bindings;
 mod builtin;
 pub mod check;
+pub mod clients;
 mod context;
 mod error;
 mod event;
@@ -84,6 +87,7 @@ pub use {schemars, serde, serde_json};
 pub mod prelude {
     #[cfg(not(target_arch = "wasm32"))]
     pub use crate::TestContext;
+    pub use crate::clients::{Chat, Search};
     pub use crate::{
         Context, Error, Event, Failure, HumanResponseEvent, InputRequiredEvent, Result, StartEvent, StepFailedEvent,
         StopEvent, Value, Wait, data, event, export_steps, json, step,
