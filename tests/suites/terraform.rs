@@ -1,5 +1,6 @@
 //! The real components of `steps/terraform-check`. Its rules are tested natively, beside their source.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -8,12 +9,16 @@ use stepwell_tests::{build_workflow, engine};
 use tempfile::TempDir;
 
 async fn run(mounts: &[(&str, &Path)]) -> Report {
+    run_on(json!({}), mounts).await
+}
+
+async fn run_on(input: Value, mounts: &[(&str, &Path)]) -> Report {
     let mut manifest = Manifest::open(build_workflow("terraform-check")).unwrap();
     for (name, folder) in mounts {
         manifest = manifest.remount(name, folder).unwrap();
     }
     let workflow = engine().build().unwrap().load(manifest).await.unwrap();
-    workflow.start(json!({})).await.unwrap().finish().await.unwrap()
+    workflow.start(input).await.unwrap().finish().await.unwrap()
 }
 
 async fn findings(mounts: &[(&str, &Path)]) -> Vec<String> {
@@ -60,6 +65,31 @@ async fn the_lock_file_and_local_modules_are_read_but_downloaded_modules_are_not
     ]);
     let expected = ["bücher/main.tf:2:1 note unknown-type", "main.tf:2:1 error missing-argument"];
     assert_eq!(findings(&[("input", input.path())]).await, expected);
+}
+
+#[tokio::test]
+async fn files_that_are_given_as_text_get_the_verdict_that_they_get_in_a_folder() {
+    let files = [
+        ("main.tf", "module \"a\" { source = \"./a\" }\nmodule \"b\" { source = \"./absent\" }"),
+        ("a/main.tf", "variable \"name\" {}\nresource \"random_old\" \"a\" {}"),
+        ("a/deep/er/main.tf", "resource \"aws_kms_key\" \"a\" { enable_key_rotation = false }"),
+        ("a-b/main.tf", "\u{feff}locals { a = var.b }"),
+        ("a-b/notes.md", "not HCL"),
+        (".terraform.lock.hcl", "provider \"hashicorp/random\" { version = \"1.0.0\" }"),
+        (".terraform/modules/a/main.tf", "not HCL"),
+    ];
+    let input = folder(&files.map(|(path, text)| (path, text.as_bytes())));
+    let given: Value = run_on(json!({ "files": BTreeMap::from(files) }), &[]).await.output().unwrap();
+    assert_eq!(given, run(&[("input", input.path())]).await.output::<Value>().unwrap());
+    assert_eq!(["modules", "errors", "warnings", "notes"].map(|count| given[count].clone()), [4, 2, 1, 1]);
+}
+
+#[tokio::test]
+async fn given_files_with_no_module_or_an_odd_path_fail_the_run_and_say_why() {
+    for (files, cause) in [(json!({}), "`files` has no .tf"), (json!({ "./a.tf": "" }), "`./a.tf` in `files` is not")] {
+        let message = run_on(json!({ "files": files }), &[]).await.failure.unwrap().message;
+        assert!(message.contains(cause), "{message}");
+    }
 }
 
 #[tokio::test]

@@ -6,7 +6,11 @@ use stepwell_sdk::{data, event};
 
 /// Checks every module under the `input` mount.
 #[event(start)]
-pub struct Review {}
+pub struct Review {
+    /// Text by relative path, to check in place of the mount.
+    #[serde(default)]
+    pub files: Option<BTreeMap<String, String>>,
+}
 
 #[event]
 pub struct ModuleFound {
@@ -14,6 +18,9 @@ pub struct ModuleFound {
     pub dir: String,
     /// The parts of the user's own schemas that this module needs, as a table for each provider.
     pub schemas: BTreeMap<String, String>,
+    /// If the run was given its files as text, those of this module and of the modules that it calls.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub files: Option<BTreeMap<String, String>>,
 }
 
 /// What one component found in one module.

@@ -1,6 +1,6 @@
-//! Finds and reads modules in a folder.
+//! Finds and reads modules in a folder, or in files that are given as text.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -8,10 +8,13 @@ use std::path::{Path, PathBuf};
 use crate::Sources;
 use crate::schema::{self, SchemaError, Table};
 use crate::sources::{self, LOCK_FILE, MAX_MODULE_BYTES};
+use crate::validate::callees;
 
 /// A folder, read on demand.
 pub struct Tree {
     root: PathBuf,
+    /// Text by path, which stands in for the folder.
+    given: Option<BTreeMap<String, String>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -20,6 +23,8 @@ pub enum ReadError {
     Io(PathBuf, io::Error),
     #[error("{} is not the output of `tofu providers schema -json`: {}", .0.display(), .1)]
     Schema(PathBuf, SchemaError),
+    #[error("`{0}` in `files` is not a plain relative path, such as `modules/network/main.tf`")]
+    Path(String),
 }
 
 #[derive(Default)]
@@ -30,7 +35,29 @@ struct Listing {
 
 impl Tree {
     pub fn new(root: impl Into<PathBuf>) -> Self {
-        Self { root: root.into() }
+        Self { root: root.into(), given: None }
+    }
+
+    /// Has `files`, if there are any, take the folder's place.
+    pub fn or_given(self, files: Option<BTreeMap<String, String>>) -> Result<Self, ReadError> {
+        let is_odd = |path: &&String| path.split('/').any(|part| matches!(part, "" | "." | ".."));
+        match files.iter().flat_map(BTreeMap::keys).find(is_odd) {
+            Some(path) => Err(ReadError::Path(path.clone())),
+            None => Ok(Self { given: files, ..self }),
+        }
+    }
+
+    /// Of files that were given, those that checking the module in `dir` reads.
+    pub fn given_for(&self, dir: &str) -> Result<Option<BTreeMap<String, String>>, ReadError> {
+        if self.given.is_none() {
+            return Ok(None);
+        }
+        let mut files = BTreeMap::new();
+        for dir in callees(&self.sources(dir)?).into_iter().chain([dir.into()]) {
+            let sources = self.sources(&dir)?;
+            files.extend(sources.files().iter().map(|file| (sources::join(&dir, &file.name), file.text.clone())));
+        }
+        Ok(Some(files))
     }
 
     /// The folders that hold configuration files, in order. Hidden folders, such as `.terraform`, are skipped.
@@ -53,7 +80,7 @@ impl Tree {
         let mut room = 2 * MAX_MODULE_BYTES;
         let mut files = Vec::new();
         for name in sources::wanted(self.list(dir)?.files) {
-            let text = read(&self.root.join(dir).join(&name), room as u64)?;
+            let text = self.read(&sources::join(dir, &name), room)?;
             room = room.saturating_sub(text.len());
             files.push((name, text));
         }
@@ -73,10 +100,20 @@ impl Tree {
     }
 
     fn text(&self, name: &str) -> Result<String, ReadError> {
-        read(&self.root.join(name), u64::MAX)
+        self.read(name, usize::MAX)
+    }
+
+    fn read(&self, path: &str, limit: usize) -> Result<String, ReadError> {
+        match self.given.as_ref().and_then(|files| files.get(path)) {
+            Some(text) => Ok(text[..text.floor_char_boundary(limit)].into()),
+            None => read(&self.root.join(path), limit as u64),
+        }
     }
 
     fn list(&self, dir: &str) -> Result<Listing, ReadError> {
+        if let Some(files) = &self.given {
+            return Ok(list_given(files, dir));
+        }
         let path = self.root.join(dir);
         let list = || -> io::Result<Listing> {
             let mut listing = Listing::default();
@@ -91,6 +128,18 @@ impl Tree {
         };
         list().map_err(|error| ReadError::Io(path, error))
     }
+}
+
+fn list_given(given: &BTreeMap<String, String>, dir: &str) -> Listing {
+    let prefix = sources::join(dir, "");
+    let (mut folders, mut files) = (BTreeSet::new(), Vec::new());
+    for rest in given.range(prefix.clone()..).map_while(|(path, _)| path.strip_prefix(&prefix)) {
+        match rest.split_once('/') {
+            Some((folder, _)) => folders.extend([folder]),
+            None => files.push(rest.into()),
+        }
+    }
+    Listing { folders: folders.into_iter().map(Into::into).collect(), files }
 }
 
 /// Decodes lossily, because OpenTofu allows any bytes in a comment.

@@ -5,7 +5,7 @@ use terraform_rules::{Checked, ModuleFound, Tree};
 
 #[step(workers = 16, mounts("input"))]
 fn audit(module: ModuleFound) -> Result<Checked> {
-    Ok(terraform_rules::audit(&Tree::new("/input").sources(&module.dir)?))
+    Ok(terraform_rules::audit(&Tree::new("/input").or_given(module.files)?.sources(&module.dir)?))
 }
 
 export_steps!(audit);

@@ -30,7 +30,8 @@ impl Catalog {
         self
     }
 
-    pub(crate) fn get(&self, source: &str) -> Option<&Table> {
+    /// By an address such as `hashicorp/aws`.
+    pub fn get(&self, source: &str) -> Option<&Table> {
         self.tables.get(source)
     }
 

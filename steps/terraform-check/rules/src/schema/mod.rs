@@ -1,6 +1,7 @@
 //! Provider schemas, reduced to the names that a block takes.
 
 mod catalog;
+mod outline;
 mod reduce;
 mod table;
 

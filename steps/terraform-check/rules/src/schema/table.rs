@@ -68,7 +68,7 @@ impl Table {
     }
 
     /// The types of one kind of block: `resource`, `data` or `ephemeral`.
-    pub(crate) fn types<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a str> {
+    pub fn types<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a str> {
         self.lines_from(kind).map_while(move |line| key_of(line).strip_prefix(kind)?.strip_prefix('.'))
     }
 

@@ -55,6 +55,11 @@ pub fn validate(sources: &Sources, catalog: &Catalog, callee: impl Fn(&str) -> O
     }
 }
 
+/// The folders of the local modules that a module calls.
+pub(crate) fn callees(sources: &Sources) -> Vec<String> {
+    calls::local(&Module::parse(sources), sources.dir()).into_keys().collect()
+}
+
 fn report_fault(fault: &Fault, report: &mut Report) {
     let (pos, excess) = match fault {
         Fault::Parse(ParseError::Syntax(pos, message)) => return report.add(*pos, Rule::Syntax, Basis::FIRM, message),
