@@ -28,7 +28,7 @@ pub fn engine() -> EngineBuilder {
     };
     let interpreters = [Language::Python, Language::JavaScript].into_iter().filter_map(given);
     interpreters
-        .fold(Engine::builder().cache(scratch("cache")), |engine, (language, path)| engine.interpreter(language, path))
+        .fold(stepwell_resources::add_kinds(Engine::builder()).cache(scratch("cache")), |engine, (language, path)| engine.interpreter(language, path))
 }
 
 /// The component that is built from `tests/guests/NAME`.
@@ -41,11 +41,12 @@ pub fn script(name: &str) -> PathBuf {
     root().join("tests/guests/scripts").join(name)
 }
 
-/// Builds the components of `steps/NAME`, and gives that folder.
+/// Builds the components of `steps/NAME` and of its children, and gives that folder.
 pub fn build_workflow(name: &str) -> PathBuf {
     let folder = root().join("steps").join(name);
-    for (_, project, path) in Manifest::open(&folder).unwrap().projects() {
-        let built = tempfile::NamedTempFile::new_in(&folder).unwrap();
+    let manifest = Manifest::open(&folder).unwrap();
+    for (_, project, path) in manifest.descendants().iter().chain([&manifest]).flat_map(Manifest::projects) {
+        let built = tempfile::NamedTempFile::new_in(path.parent().unwrap()).unwrap();
         std::fs::copy(build(project), &built).unwrap();
         built.persist(path).unwrap();
     }

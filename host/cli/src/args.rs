@@ -29,7 +29,7 @@ pub enum Command {
     Run(RunArgs),
     /// Report every wiring fault, and list what is granted
     #[command(after_help = "Example:\n  stepwell check steps/terraform-check")]
-    Check(WorkflowArgs),
+    Check(CheckArgs),
     /// Run sandboxed checks over files, and report their findings
     #[command(after_help = "Example:\n  stepwell validate --with checks deploy .github")]
     Validate(Box<crate::commands::ValidateArgs>),
@@ -98,6 +98,15 @@ pub struct WorkflowArgs {
     /// Build the components first, as `stepwell build` does
     #[arg(long)]
     pub build: bool,
+}
+
+#[derive(Args)]
+pub struct CheckArgs {
+    #[command(flatten)]
+    pub workflow: WorkflowArgs,
+    /// Also reach each resource: this connects to servers, and starts those that are commands
+    #[arg(long)]
+    pub resources: bool,
 }
 
 #[derive(Args)]

@@ -34,7 +34,9 @@ impl Context {
     /// Those of `limits` that bound the host are its own.
     pub fn engine(&self, limits: impl IntoIterator<Item = (Limit, u64)>, keep: Keep) -> Result<Engine> {
         let for_host = limits.into_iter().filter(|(limit, _)| limit.is_for_host());
-        let engine = for_host.fold(Engine::builder(), |engine, (limit, value)| engine.limit(limit, value));
+        let engine = for_host.fold(stepwell_resources::add_kinds(Engine::builder()), |engine, (limit, value)| {
+            engine.limit(limit, value)
+        });
         let own_store = || Some(etcetera::choose_base_strategy().ok()?.data_dir().join("stepwell/runs.db"));
         let store = self.store.clone().or_else(own_store);
         let engine = match keep {
@@ -56,10 +58,7 @@ impl Context {
             (manifest, limits) = (manifest.force_limit(limit, value), limits.with(limit, value));
         }
         let engine = self.engine(limits.iter(), keep)?;
-        if args.build {
-            crate::commands::build_projects(&engine, &manifest).await?;
-        }
-        manifest.languages().into_iter().try_for_each(|language| crate::commands::announce(&engine, language))?;
+        crate::commands::prepare(&engine, std::slice::from_ref(&manifest), args.build).await?;
         Ok(Loaded { workflow: engine.load(manifest).await?, limits })
     }
 

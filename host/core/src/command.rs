@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::graph::StepId;
-use crate::{CallId, Cause, Entry, Event, Recording, ResourceCall};
+use crate::{CallId, Cause, ChildOrders, Entry, Event, Name, Recording, ResourceCall};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
@@ -17,6 +17,8 @@ pub enum Command {
     Invoke(Box<Invocation>),
     /// Stop whatever is being done for this call.
     Abort(CallId),
+    /// Cancel the child run of this call, whose resource call has this idempotency key.
+    Abandon { call: CallId, resource: Name, key: String },
     /// Add to the run's stream.
     Show(Box<Entry>),
     /// For tracing only: a call has taken a worker.
@@ -51,6 +53,9 @@ pub struct Invocation {
     pub repeated: bool,
     /// What is left of `run_timeout`.
     pub time_left: Duration,
+    pub attempt: u32,
+    /// If the resource is another workflow. The driver then journals `Followed` as the child goes on.
+    pub child: Option<ChildOrders>,
 }
 
 /// What came of a call's work.

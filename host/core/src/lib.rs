@@ -19,6 +19,7 @@ mod schema;
 mod state;
 mod stream;
 pub mod text;
+mod usage;
 
 pub use command::{Command, Invocation, Ticket, Verdict, Work};
 pub use event::{Event, Name, Role, kinds};
@@ -27,10 +28,9 @@ pub use failure::{Allowed, Cause, Failure, StepError};
 pub use graph::Graph;
 pub use json::Json;
 pub use limits::{Budget, Limit, LimitError, Limits};
-pub use machine::{BatchProgress, Machine, Progress, Refusal, Status, StepProgress};
-pub use record::{
-    CallId, Commit, End, Happening, Need, Output, Record, RequestId, ResourceCall, Timestamp, Usage, Wait,
-};
+pub use machine::{BatchProgress, ChildNews, ChildOrders, Machine, Progress, Refusal, Status, StepProgress, Tally};
+pub use record::{CallId, Commit, End, Happening, Need, Output, Record, RequestId, ResourceCall, Timestamp, Wait};
 pub use recording::{Recording, Segment};
 pub use state::{Change, Path, State};
 pub use stream::{Ending, Entry, Item, Request, Trace};
+pub use usage::{Tokens, Usage};

@@ -82,6 +82,8 @@ limits! {
     RunJournal "run_journal": Run, Bytes, 2 * GIB, ANY;
     /// One run's working time. Defaults to 30 min. Does not count waiting, queueing, backoff or downtime.
     RunTimeout "run_timeout": Run, Millis, 30 * 60 * SECOND, 1 << 40;
+    /// How deep workflows may call each other. Defaults to 8.
+    ChildDepth "child_depth": Run, Count, 8, 100;
     /// All instances and runs together; work past it queues. Defaults to half of the machine's or the cgroup's.
     HostMemory "host_memory": Host, Bytes, ANY, ANY;
     /// Compiled code on disk; the least recently used goes. Defaults to 2 GiB.

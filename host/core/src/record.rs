@@ -1,14 +1,15 @@
 //! The journal: everything that happens to a run, as data.
 
 use std::fmt;
-use std::ops::AddAssign;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use crate::graph::StepId;
 use crate::state::Observed;
-use crate::{Budget, Change, Event, Failure, Graph, Json, Name, Path, Segment, State, StepError, Ticket};
+use crate::{
+    Budget, Change, ChildNews, Event, Failure, Graph, Json, Name, Path, Segment, State, StepError, Ticket, Tokens,
+    Usage,
+};
 
 /// Milliseconds since the Unix epoch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -91,6 +92,18 @@ pub enum Happening {
         ticket: Ticket,
         result: Result<Json, StepError>,
         micros: u64,
+        #[serde(default, skip_serializing_if = "Tokens::is_zero")]
+        tokens: Tokens,
+    },
+    /// The child run of a resource call has done something.
+    Followed {
+        ticket: Ticket,
+        news: Box<ChildNews>,
+    },
+    /// An answer came from outside, for a child run's question.
+    AnsweredChild {
+        event: Event,
+        request: RequestId,
     },
     /// An answer came from outside, for this request or to be held.
     Answered {
@@ -130,9 +143,21 @@ pub enum End {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Need {
-    Resource { call: ResourceCall, max_calls: u64 },
-    Collect { buffer: String, kinds: Vec<Name> },
-    Wait { commit: Commit, wait: Wait },
+    Resource {
+        call: ResourceCall,
+        max_calls: u64,
+        /// The resource is another workflow, so the call has a child run.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_child: bool,
+    },
+    Collect {
+        buffer: String,
+        kinds: Vec<Name>,
+    },
+    Wait {
+        commit: Commit,
+        wait: Wait,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -185,35 +210,5 @@ impl Output {
             Self::One(event) => std::slice::from_ref(event),
             Self::Batch(events) => events,
         }
-    }
-}
-
-/// What a call, a step or a run has used.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Usage {
-    /// Attempts begun.
-    pub calls: u64,
-    /// Fuel burnt.
-    pub fuel: u64,
-    /// The most bytes that one instance held.
-    pub peak_memory: u64,
-    /// Time spent executing, in microseconds, summed over parallel calls.
-    pub micros: u64,
-}
-
-impl Usage {
-    /// What one execution used.
-    pub fn new(fuel: u64, peak_memory: u64, time: Duration) -> Self {
-        Self { calls: 0, fuel, peak_memory, micros: time.as_micros().try_into().unwrap_or(u64::MAX) }
-    }
-}
-
-impl AddAssign for Usage {
-    fn add_assign(&mut self, other: Self) {
-        self.calls += other.calls;
-        self.fuel = self.fuel.saturating_add(other.fuel);
-        self.peak_memory = self.peak_memory.max(other.peak_memory);
-        self.micros = self.micros.saturating_add(other.micros);
     }
 }

@@ -1,13 +1,16 @@
 //! What a run shows to its readers.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::{CallId, Event, Failure, Json, Name, Timestamp, Usage, Verdict, kinds};
 
 /// One entry of a run's stream.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
-    /// Its place in the stream, from 0. A traced entry has no place of its own, and has that of the next.
+    /// Its place in the stream, from 0. A preview or a traced entry has no place of its own, and has that of the next.
     pub number: u64,
     /// When it happened.
     pub at: Timestamp,
@@ -38,13 +41,15 @@ pub enum Item {
     Warning(String),
     /// The run ended. Nothing follows, unless it is resumed.
     Ended(Ending),
+    /// A piece of what a resource is producing, such as a model's tokens. It is live only, and its call may still fail.
+    Preview(Trace, String),
     /// Only in a traced run: a call took a worker.
     Began(Trace),
     /// Only in a traced run: what came of a call's work, and what its last execution used.
     Settled(Trace, Verdict, Usage),
 }
 
-/// Which call a traced entry is about.
+/// Which call a preview or a traced entry is about.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Trace {
     /// The step.
@@ -75,6 +80,9 @@ pub struct Request {
     pub by_id: bool,
     /// When the step stops waiting.
     pub deadline: Option<Timestamp>,
+    /// For a child run's question, the schemas of the kinds that answer it: this workflow does not have them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub schemas: BTreeMap<Name, Value>,
 }
 
 /// How a run ended.
@@ -99,7 +107,7 @@ impl Ending {
         match self {
             Self::Completed(event) if &*event.kind == kinds::STOP => {
                 let result = event.payload.parse::<Stop>().ok().and_then(|stop| stop.result);
-                Some(result.unwrap_or_else(|| serde_json::Value::Null.into()))
+                Some(result.unwrap_or_else(|| Value::Null.into()))
             }
             Self::Completed(event) => Some(event.payload.clone()),
             Self::Failed(_) | Self::Cancelled => None,

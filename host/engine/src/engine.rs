@@ -12,11 +12,11 @@ use tokio::sync::{OnceCell, Semaphore};
 
 use crate::journal::Keeper;
 use crate::memory::{RunMemory, default_host_memory};
-use crate::resource::Resources;
+use crate::resource::{Kinds, Resources};
 use crate::store::{Blob, Query, RunInfo, Store};
 use crate::{
-    CompilerProcess, Component, Error, Language, Limit, Limits, Manifest, Name, Open, Outline, Resource, Source,
-    Workflow,
+    CompilerProcess, Component, Error, Language, Limit, Limits, Manifest, Name, Open, OpenError, Outline, Resource,
+    Site, Source, Workflow,
 };
 
 /// Loads workflows, and runs their calls in one pool of instances. Make one, and clone it freely.
@@ -27,6 +27,7 @@ pub(crate) struct Shared {
     pub sandbox: Arc<Sandbox>,
     pub limits: Limits,
     pub resources: Resources,
+    pub kinds: Kinds,
     pub run_slots: Option<Arc<Semaphore>>,
     pub run_memory: RunMemory,
     pub keeper: Option<Arc<Keeper>>,
@@ -43,6 +44,7 @@ pub(crate) struct Shared {
 pub struct EngineBuilder {
     limits: Limits,
     resources: Resources,
+    kinds: Kinds,
     max_runs: Option<NonZeroUsize>,
     cache: Option<PathBuf>,
     compiler: Option<CompilerProcess>,
@@ -64,6 +66,7 @@ impl Engine {
         EngineBuilder {
             limits: Limits::default(),
             resources: Resources::default(),
+            kinds: Kinds::default(),
             max_runs: None,
             cache,
             compiler: None,
@@ -119,6 +122,7 @@ impl Engine {
             sandbox: sandbox.clone(),
             limits: limits.clone(),
             resources: Resources::default(),
+            kinds: Kinds::default(),
             run_slots: None,
             run_memory: RunMemory::new(limits.get(Limit::HostMemory) / 4),
             keeper: None,
@@ -141,9 +145,21 @@ impl Engine {
 }
 
 impl EngineBuilder {
-    /// Offers a resource to the components that are granted `name`, in every run.
+    /// Offers a resource to the components that are granted `name`, in every run, in place of a manifest's.
     pub fn resource(mut self, name: &str, resource: impl Resource) -> Self {
         self.resources.insert(name, resource);
+        self
+    }
+
+    /// Lets manifests declare resources of this `kind`. `open` gets the rest of the table, and should reach nothing yet.
+    ///
+    /// The engine itself reads the keys `kind`, `timeout`, `max_calls` and `optional`, and has the kind `workflow`.
+    pub fn resource_kind<C: serde::de::DeserializeOwned, R: Resource>(
+        mut self,
+        kind: &str,
+        open: impl Fn(C, &mut Site) -> Result<R, OpenError> + Send + Sync + 'static,
+    ) -> Self {
+        self.kinds.insert(kind, open);
         self
     }
 
@@ -194,7 +210,7 @@ impl EngineBuilder {
 
     /// Reserves the pool of instances. This needs no runtime.
     pub fn build(self) -> Result<Engine, Error> {
-        let Self { limits, resources, max_runs, cache, compiler, store, hidden, interpreters } = self;
+        let Self { limits, resources, kinds, max_runs, cache, compiler, store, hidden, interpreters } = self;
         let memory = limits.explicit(Limit::HostMemory).unwrap_or_else(default_host_memory);
         let options = Options {
             memory: memory - memory / 4,
@@ -207,6 +223,7 @@ impl EngineBuilder {
             sandbox: Sandbox::new(options).map_err(|error| Error::Host(error.to_string()))?.into(),
             limits: limits.with(Limit::HostMemory, memory),
             resources,
+            kinds,
             run_slots: max_runs.map(|runs| Arc::new(Semaphore::new(runs.get().min(Semaphore::MAX_PERMITS)))),
             run_memory: RunMemory::new(memory / 4),
             cache: cache.clone(),

@@ -44,7 +44,7 @@ pub use engine::{Engine, EngineBuilder};
 pub use error::Error;
 pub use manifest::{Component, Manifest, Mount, Source};
 pub use past::{CallRecord, Difference, Fork, History, Moment, Replay, ResourceUse, StateChange};
-pub use resource::{Methods, Resource, ResourceCall};
+pub use resource::{Lent, Methods, OpenError, Resource, ResourceCall, Setting, Site};
 pub use run::{Answer, Events, Open, Report, Run, Start};
 pub use script::Language;
 pub use stepwell_core::graph::{Check, CheckOptions, Fault, Retry, StateAccess, StepOptions, Trigger};
@@ -52,7 +52,7 @@ pub use stepwell_core::graph::{Check, CheckOptions, Fault, Retry, StateAccess, S
 pub use stepwell_core::text;
 pub use stepwell_core::{
     Allowed, BatchProgress, CallId, Cause, Ending, Entry, Event, Failure, Item, Json, Limit, LimitError, Limits, Name,
-    Progress, Refusal, Request, Role, Status, StepError, StepProgress, Timestamp, Trace, Usage, Verdict, kinds,
+    Progress, Refusal, Request, Role, Status, StepError, StepProgress, Timestamp, Tokens, Trace, Usage, Verdict, kinds,
 };
 pub use stepwell_sandbox::CompilerProcess;
 pub use workflow::{ComponentOutline, KindOutline, Outline, StepOutline, Workflow};

@@ -4,6 +4,7 @@
 //! depends on speed: a test holds steps at the [`Probe`]'s gates to get the order that it needs.
 
 pub mod batches;
+pub mod children;
 pub mod failures;
 mod hosting;
 pub mod joins;
@@ -96,6 +97,12 @@ macro_rules! conformance_suite {
                 s34_any_ending_stops_a_spinning_step
                 no_attempt_begins_later_than_within
                 a_handler_of_a_join_works_one_level_out;
+            children:
+                s45_a_child_is_cancelled_when_its_parent_ends
+                a_childs_stream_and_questions_are_passed_up
+                children_share_their_parents_budgets
+                workflows_nest_only_so_deep
+                a_childs_failure_is_the_steps_error_and_can_be_retried;
             wiring:
                 s36_each_wiring_fault_is_refused
                 s36_all_faults_are_listed_at_once;

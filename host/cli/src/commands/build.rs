@@ -28,22 +28,37 @@ struct Artifact {
 }
 
 pub async fn build(args: &BuildArgs, context: &crate::context::Context) -> Result<Exit> {
-    let manifest = Manifest::open(&args.workflow)?;
+    let manifests = family(&Manifest::open(&args.workflow)?);
+    let projects = || manifests.iter().flat_map(Manifest::projects);
     ensure!(
-        manifest.projects().next().is_some(),
+        projects().next().is_some(),
         "nothing in `{}` has a project to build. Put `build = \"FOLDER\"` under a component of its manifest",
         args.workflow.display()
     );
-    build_projects(&context.engine([], Keep::Nothing)?, &manifest).await?;
+    build_projects(&context.engine([], Keep::Nothing)?, &manifests).await?;
     if context.format == Format::Json {
-        let built: Vec<_> = manifest.projects().map(|(name, _, path)| json!({ "name": name, "path": path })).collect();
+        let built: Vec<_> = projects().map(|(name, _, path)| json!({ "name": name, "path": path })).collect();
         print_json(&json!({ "components": built }))?;
     }
     Ok(Exit::Success)
 }
 
-pub async fn build_projects(engine: &Engine, manifest: &Manifest) -> Result<()> {
-    for (name, project, path) in manifest.projects() {
+/// What comes before loading: building if that was asked for, and saying so if an interpreter must be built.
+pub async fn prepare(engine: &Engine, manifests: &[Manifest], build: bool) -> Result<()> {
+    let all: Vec<_> = manifests.iter().flat_map(family).collect();
+    if build {
+        build_projects(engine, &all).await?;
+    }
+    let languages: std::collections::BTreeSet<_> = all.iter().flat_map(Manifest::languages).collect();
+    languages.into_iter().try_for_each(|language| super::setup::announce(engine, language))
+}
+
+fn family(manifest: &Manifest) -> Vec<Manifest> {
+    [manifest.clone()].into_iter().chain(manifest.descendants()).collect()
+}
+
+async fn build_projects(engine: &Engine, manifests: &[Manifest]) -> Result<()> {
+    for (name, project, path) in manifests.iter().flat_map(Manifest::projects) {
         ensure!(
             Language::of(path).is_none(),
             "building component `{name}` would overwrite the script `{}`. Give it a `path` that ends in `.wasm`",

@@ -3,21 +3,34 @@
 use std::fmt::Write;
 
 use anyhow::Result;
-use stepwell::{Name, Outline, StateAccess, StepOutline, Trigger};
+use stepwell::{Name, Outline, StateAccess, StepError, StepOutline, Trigger};
 
 use crate::Exit;
-use crate::args::WorkflowArgs;
+use crate::args::CheckArgs;
 use crate::context::{Context, Keep};
 use crate::terminal::{Format, print_json, print_text};
 
-pub async fn check(args: WorkflowArgs, context: &Context) -> Result<Exit> {
-    let workflow = context.load(&args, Keep::Nothing).await?.workflow;
+pub async fn check(args: CheckArgs, context: &Context) -> Result<Exit> {
+    let workflow = context.load(&args.workflow, Keep::Nothing).await?.workflow;
     workflow.check_resources()?;
+    let probes = if args.resources { workflow.probe_resources().await } else { Default::default() };
+    let said =
+        |probe: &Result<String, StepError>| probe.clone().unwrap_or_else(|error| format!("cannot be reached: {error}"));
     match context.format {
-        Format::Json => print_json(&workflow.outline())?,
-        Format::Text => print_text(&describe(&workflow.outline())?)?,
+        Format::Json => {
+            let mut outline = serde_json::to_value(workflow.outline())?;
+            for (name, probe) in &probes {
+                outline["resources"][name] = serde_json::json!({ "reached": probe.is_ok(), "message": said(probe) });
+            }
+            print_json(&outline)?;
+        }
+        Format::Text => {
+            let lines =
+                probes.iter().map(|(name, probe)| format!("\nresource {name}: {}", said(probe).replace('\n', "\n  ")));
+            print_text(&(describe(&workflow.outline())? + &lines.collect::<String>()))?;
+        }
     }
-    Ok(Exit::Success)
+    Ok(if probes.values().all(Result::is_ok) { Exit::Success } else { Exit::Refused })
 }
 
 fn describe(Outline { name, start, stop, components, steps, .. }: &Outline) -> Result<String> {

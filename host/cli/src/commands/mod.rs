@@ -14,7 +14,7 @@ mod upkeep;
 mod validate;
 
 pub use act::{cancel, resume, send};
-pub use build::{build, build_projects};
+pub use build::{build, prepare};
 pub use check::check;
 pub use graph::graph;
 pub use look::{history, runs, show};
@@ -22,6 +22,6 @@ pub use new::new;
 pub use parse::{ParseArgs, parse};
 pub use past::{fork, replay};
 pub use run::run;
-pub use setup::{announce, setup};
+pub use setup::setup;
 pub use upkeep::{export, import, prune};
 pub use validate::{ValidateArgs, validate};

@@ -70,12 +70,7 @@ pub async fn validate(mut args: ValidateArgs, context: &Context) -> Result<Exit>
         args.format = Output::Json;
     }
     let (engine, checks) = (context.engine(args.reading.limit.clone(), Keep::Nothing)?, args.checks()?);
-    let manifests = checks.manifests()?;
-    for manifest in manifests.iter().filter(|_| args.build) {
-        super::build_projects(&engine, manifest).await?;
-    }
-    let languages: std::collections::BTreeSet<_> = manifests.iter().flat_map(|manifest| manifest.languages()).collect();
-    languages.into_iter().try_for_each(|language| super::announce(&engine, language))?;
+    super::prepare(&engine, &checks.manifests()?, args.build).await?;
     let checks = checks.load(&engine).await?;
     if args.test {
         return test(&checks, &args).await;

@@ -32,6 +32,10 @@ pub fn question(request: &Request) -> String {
     }
 }
 
+pub fn answer_schema<'a>(outline: &'a Outline, request: &'a Request, kind: &str) -> Option<&'a Value> {
+    request.schemas.get(kind).or_else(|| outline.kinds.get(kind)?.schema.as_ref())
+}
+
 /// Every answer names `request`, so a line that comes too late is refused, and never answers the next question.
 pub async fn ask(run: &Run, outline: &Outline, request: &Request) -> Result<Asked> {
     // What was typed before the question was shown is no answer to it.
@@ -62,7 +66,7 @@ async fn read_answer(outline: &Outline, request: &Request) -> Result<Option<Answ
     };
     let mut payload: Map<String, Value> =
         request.matching.as_ref().and_then(|json| json.parse().ok()).unwrap_or_default();
-    let schema = outline.kinds.get(&*kind).and_then(|kind| kind.schema.as_ref()).unwrap_or(&Value::Null);
+    let schema = answer_schema(outline, request, &kind).unwrap_or(&Value::Null);
     let any_text = Map::from_iter([("response".into(), serde_json::json!({ "type": "string" }))]);
     let fields = if schema.is_null() { Some(&any_text) } else { schema["properties"].as_object() };
     let is_required = |name: &str| schema["required"].as_array().is_none_or(|all| all.contains(&name.into()));

@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
-use stepwell::{Name, Progress};
+use stepwell::{Name, Progress, Trace};
+
+use super::previews::Previews;
 
 pub struct Live {
     display: MultiProgress,
     steps: Option<ProgressBar>,
     batches: BTreeMap<Name, ProgressBar>,
+    previews: Previews,
 }
 
 fn bar(display: &MultiProgress, template: &str) -> ProgressBar {
@@ -24,7 +27,7 @@ pub fn files_bar() -> ProgressBar {
 
 impl Live {
     pub fn new() -> Self {
-        Self { display: MultiProgress::new(), steps: None, batches: BTreeMap::new() }
+        Self { display: MultiProgress::new(), steps: None, batches: BTreeMap::new(), previews: Previews::default() }
     }
 
     pub fn is_shown(&self) -> bool {
@@ -32,12 +35,22 @@ impl Live {
     }
 
     /// A message, above the display.
-    pub fn say(&self, message: impl Display) {
+    pub fn say(&mut self, message: impl Display) {
+        self.previews.end();
         self.display.suspend(|| super::say(message));
+    }
+
+    /// A piece of a model's text. The display stays away until its line has ended.
+    pub fn preview(&mut self, call: &Trace, text: &str) {
+        self.hide();
+        self.previews.add(call, text);
     }
 
     // Steps' names are letters, digits and a few marks, so they need no escaping.
     pub fn draw(&mut self, Progress { steps, batches, .. }: &Progress) {
+        if self.previews.is_writing() {
+            return;
+        }
         let working = steps.iter().filter(|step| step.working > 0).map(|step| match (step.working, step.queued) {
             (1, 0) => step.step.to_string(),
             (working, 0) => format!("{} ×{working}", step.step),
@@ -62,6 +75,11 @@ impl Live {
     }
 
     pub fn clear(&mut self) {
+        self.previews.end();
+        self.hide();
+    }
+
+    fn hide(&mut self) {
         for bar in self.steps.take().into_iter().chain(std::mem::take(&mut self.batches).into_values()) {
             bar.finish_and_clear();
             self.display.remove(&bar);

@@ -3,6 +3,7 @@
 mod ask;
 pub mod findings;
 mod live;
+mod previews;
 mod report;
 mod watch;
 

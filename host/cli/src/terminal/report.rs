@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde_json::{Map, Value};
 use stepwell::{Failure, Limit, Moment, Progress, Report, Request, Run, Status, Usage, Verdict};
 
-use super::ask::question;
+use super::ask::{answer_schema, question};
 use super::{Format, print_json, say};
 use crate::Exit;
 use crate::context::{Context, Keep};
@@ -54,7 +54,7 @@ fn requests(run: &Run, report: &Report, context: &Context, keep: Keep) -> Vec<St
         let Some(kind) = request.answers.first().filter(|_| keep == Keep::Runs) else { return asked };
         let mut fields: Map<String, Value> =
             request.matching.as_ref().and_then(|json| json.parse().ok()).unwrap_or_default();
-        let required = outline.kinds[kind].schema.as_ref().and_then(|schema| schema["required"].as_array());
+        let required = answer_schema(&outline, request, kind).and_then(|schema| schema["required"].as_array());
         for field in required.into_iter().flatten().filter_map(Value::as_str) {
             fields.entry(field).or_insert("…".into());
         }
@@ -71,6 +71,10 @@ fn requests(run: &Run, report: &Report, context: &Context, keep: Keep) -> Vec<St
 pub fn show(run: &Run, Moment { report, state, .. }: &Moment, context: &Context) -> Result<String> {
     let Usage { calls, fuel, peak_memory, .. } = report.usage;
     let mut parts = vec![format!("used {calls} calls, {fuel} fuel and at most {}", Limit::Memory.show(peak_memory))];
+    let tokens = report.usage.tokens;
+    parts.extend(
+        (!tokens.is_zero()).then(|| format!("its models read {} tokens and wrote {}", tokens.input, tokens.output)),
+    );
     parts.extend(report.result.iter().map(|result| format!("result {}", cut(result.as_str(), VALUE_BYTES))));
     parts.extend(report.failure.as_deref().map(explain).transpose()?);
     parts.extend(requests(run, report, context, Keep::Runs));

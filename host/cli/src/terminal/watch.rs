@@ -39,7 +39,7 @@ impl Watcher<'_> {
         // Another process may have shown some of the stream, which is then only in the store.
         let entries = if self.keep == Keep::Runs { run.info().await?.entries } else { 0 };
         while let Some(entry) = if events.position() < entries { events.next().await } else { events.try_next() } {
-            show(&live, &entry);
+            show(&mut live, &entry);
         }
         if self.verbose {
             report::usage(&run.progress().await?);
@@ -110,13 +110,14 @@ async fn interrupted() {
     }
 }
 
-fn show(live: &Live, entry: &Entry) {
+fn show(live: &mut Live, entry: &Entry) {
     let name = |Trace { step, call, attempt }: &Trace| match attempt {
         1 => format!("{step} #{call}"),
         _ => format!("{step} #{call}, attempt {attempt}"),
     };
     match &entry.item {
         Item::Published { step, event, .. } => live.say(format_args!("{step}: {} {}", event.kind, event.payload)),
+        Item::Preview(call, text) if live.is_shown() => live.preview(call, text),
         Item::Warning(warning) => live.say(format_args!("warning: {warning}")),
         Item::Began(call) => live.say(format_args!("> {}", name(call))),
         Item::Settled(call, verdict, usage) => {

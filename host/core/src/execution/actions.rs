@@ -33,7 +33,7 @@ impl Execution {
         Ok(ResourceCall { resource, method: method.into(), arguments })
     }
 
-    pub fn call(&mut self, call: &ResourceCall, max_calls: u64) -> Reply<Json> {
+    pub fn call(&mut self, call: &ResourceCall, max_calls: u64, is_child: bool) -> Reply<Json> {
         let name = |call: &ResourceCall| format!("`{}.{}`", call.resource, call.method);
         let action = match self.recorded().and_then(|segment| segment.actions.get(self.cursor.actions)) {
             Some(action) if action.call == *call => action.clone(),
@@ -46,7 +46,7 @@ impl Execution {
             }
             None => {
                 self.learn_live(|| format!("called {}", name(call)))?;
-                return Err(Need::Resource { call: call.clone(), max_calls }.into());
+                return Err(Need::Resource { call: call.clone(), max_calls, is_child }.into());
             }
         };
         self.cursor.actions += 1;

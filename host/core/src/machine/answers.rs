@@ -96,9 +96,19 @@ impl Machine {
         if self.ending.is_some() {
             return Err(Refusal::Ended);
         }
+        let in_payload = fields(&event.payload).and_then(|payload| payload.get(REQUEST_FIELD)?.parse::<String>().ok());
+        let named = named.or(in_payload.as_deref());
+        if let Some(for_child) = self.admit_for_child(&event, named) {
+            return for_child;
+        }
+        // Before the kind, which is not this workflow's if the request was a child's.
+        if let Some(named) = named.filter(|_| !graph.kinds.contains_key(&event.kind))
+            && let Err(closed @ Refusal::NotOpen(_)) = self.named_request(&event, &Fields::new(), named)
+        {
+            return Err(closed);
+        }
         let payload = check_answer(graph, &event)?;
-        let in_payload = payload.get(REQUEST_FIELD).and_then(|id| id.parse::<String>().ok());
-        let request = match named.or(in_payload.as_deref()) {
+        let request = match named {
             Some(named) => Some(self.named_request(&event, &payload, named)?),
             None => self.matched_request(graph, &event)?,
         };
@@ -108,7 +118,10 @@ impl Machine {
     fn named_request(&self, event: &Event, payload: &Fields, named: &str) -> Result<RequestId, Refusal> {
         let number = named.strip_prefix('q').and_then(|number| number.parse().ok());
         let Some(id) = number.filter(|number| (1..=self.requests.last).contains(number)).map(RequestId) else {
-            let (named, open) = (excerpt(named, 100), list(self.requests.open.keys()));
+            let (named, open) = (
+                excerpt(named, 100),
+                list(self.requests.open.keys().copied().chain(self.children_ask().map(|(id, _)| id))),
+            );
             return Err(Refusal::NotOpen(format!("the run has no request `{named}`; the open ones are: {open}")));
         };
         match self.requests.open.get(&id) {
@@ -162,14 +175,18 @@ fn check_answer(graph: &Graph, event: &Event) -> Result<Fields, Refusal> {
         let (all, hint) = (list(responses()), did_you_mean(&name, responses()));
         return Err(Refusal::Invalid(format!("`{name}` cannot be sent into a run; its responses are: {all}{hint}")));
     }
-    let payload = fields(&event.payload);
+    check_fields(event, |event| graph.check_payload(event, None))
+}
+
+pub(super) fn check_fields(event: &Event, check: impl Fn(&Event) -> Result<(), String>) -> Result<Fields, Refusal> {
+    let (name, payload) = (&event.kind, fields(&event.payload));
     let payload = payload.ok_or_else(|| Refusal::Invalid(format!("the payload of `{name}` must be a JSON object")))?;
     // A schema need not know of the field that names the request.
     let without_id = || {
         let rest: BTreeMap<_, _> = payload.iter().filter(|(field, _)| *field != REQUEST_FIELD).collect();
         Event { kind: event.kind.clone(), payload: Json::new(&rest).expect("fields have a JSON form") }
     };
-    match graph.check_payload(event, None).or_else(|_| graph.check_payload(&without_id(), None)) {
+    match check(event).or_else(|_| check(&without_id())) {
         Ok(()) => Ok(payload),
         Err(reason) => Err(Refusal::Invalid(format!("the answer does not fit the schema of `{name}`: {reason}"))),
     }

@@ -51,6 +51,8 @@ pub(super) enum Phase {
     HeldBack(Box<(Commit, Then)>),
     Waiting(RequestId),
     Backoff(Timestamp),
+    /// Its child run waits, perhaps until then.
+    Suspended(Option<Timestamp>),
 }
 
 /// One step's share of a run.
@@ -238,6 +240,7 @@ impl Turn<'_> {
 
     /// Forgets a call, but does not release its scope.
     pub(super) fn forget_call(&mut self, id: CallId) -> Box<Call> {
+        self.forget_child(id, true);
         let call = self.run.calls.remove(&id).expect("the call is live");
         self.run.weight -= call.weight();
         call
@@ -256,7 +259,7 @@ impl Turn<'_> {
         }
         match self.forget_call(id).phase {
             Phase::Waiting(request) => drop(self.close_request(request)),
-            Phase::Backoff(until) => drop(self.run.timers.remove(&(until, id))),
+            Phase::Backoff(until) | Phase::Suspended(Some(until)) => drop(self.run.timers.remove(&(until, id))),
             _ => {}
         }
     }

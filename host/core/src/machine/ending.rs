@@ -15,7 +15,7 @@ impl Machine {
         self.lanes.iter_mut().flatten().for_each(|lane| (lane.queue, lane.active) = Default::default());
         (self.active, self.weight, self.shown_weight, self.exclusive) = Default::default();
         (self.timers, self.held_back, self.next_exclusive) = Default::default();
-        (self.batches, self.pairings, self.buffers, self.requests) = Default::default();
+        (self.children, self.batches, self.pairings, self.buffers, self.requests) = Default::default();
     }
 }
 
@@ -31,6 +31,7 @@ impl Turn<'_> {
                 self.settled(id, Verdict::Cancelled);
             }
         }
+        self.abandon_children();
         if let Ending::Completed(_) = ending {
             self.drop_surplus(Scope::ROOT);
             self.run.discard_work();
@@ -44,6 +45,9 @@ impl Turn<'_> {
         let (limit, value, what) = match () {
             () if self.is_over() => return,
             () if run.usage.fuel > budget.fuel => (Limit::RunFuel, budget.fuel, "the run burnt too much fuel"),
+            () if run.usage.calls > budget.calls && !run.children.is_empty() => {
+                (Limit::RunCalls, budget.calls, "the run and its children made too many calls")
+            }
             () if run.is_out_of_time() => (Limit::RunTimeout, budget.millis, "the run worked for too long"),
             () if run.memory() > budget.memory => {
                 (Limit::RunMemory, budget.memory, "the run's state, queued events and stream grew too large")
@@ -81,6 +85,7 @@ impl Turn<'_> {
                 _ => {}
             }
         }
+        self.rouse_children();
         self.ready.extend(self.graph.ids());
         self.fire_timers();
     }

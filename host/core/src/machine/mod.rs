@@ -5,6 +5,7 @@
 mod answers;
 mod batch;
 mod calls;
+mod children;
 mod collect;
 mod commit;
 mod ending;
@@ -22,6 +23,7 @@ use serde::{Deserialize, Serialize};
 
 pub use answers::Refusal;
 pub(crate) use answers::fields;
+pub use children::{ChildNews, ChildOrders, Tally};
 pub use progress::{BatchProgress, Progress, StepProgress};
 
 use self::batch::{Batch, Scope};
@@ -93,7 +95,9 @@ pub struct Machine {
     buffers: collect::Buffers,
     requests: requests::Requests,
     /// Calls of each resource since the start or the last answer from outside.
-    resource_calls: BTreeMap<Name, u64>,
+    resource_calls: resources::Made,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    children: BTreeMap<CallId, Box<children::Child>>,
 }
 
 /// An event on its way, with where it stands in the run.
@@ -144,6 +148,7 @@ impl Machine {
             buffers: Default::default(),
             requests: Default::default(),
             resource_calls: BTreeMap::new(),
+            children: BTreeMap::new(),
         };
         let mut turn = Turn::new(&mut machine, graph, commands);
         turn.deliver(Parcel { event, scope: Scope::ROOT, chain: Chain::default() }, None);
@@ -160,13 +165,18 @@ impl Machine {
             Happening::Forked { run, state } => {
                 turn.run.run = run;
                 turn.run.state = state.unwrap_or_else(|| std::mem::take(&mut turn.run.state));
-                return;
+                if turn.run.children.is_empty() {
+                    return;
+                }
+                turn.disown_children();
             }
             _ if turn.run.ending.is_some() => return,
             Happening::Started { .. } => {}
             Happening::Executed { ticket, learned, usage, end } => turn.executed(ticket, learned, usage, end),
             Happening::Published { ticket, event } => turn.published(ticket, event),
-            Happening::Returned { ticket, result, micros } => turn.returned(ticket, result, micros),
+            Happening::Returned { ticket, result, micros, tokens } => turn.returned(ticket, result, micros, tokens),
+            Happening::Followed { ticket, news } => turn.followed(ticket, *news),
+            Happening::AnsweredChild { event, request } => turn.answered_child(event, request),
             Happening::Answered { event, request } => turn.answered(event, request),
             Happening::Ticked => turn.fire_timers(),
             Happening::Cancelled => turn.end(Ending::Cancelled),
@@ -266,7 +276,7 @@ impl<'a> Turn<'a> {
             End::Done { commit, output } => self.commit(id, commit, commit::Then::Finish(output)),
             End::Failed(failure) => self.attempt_failed(id, failure, usage),
             End::Needs(need) => match *need {
-                Need::Resource { call, max_calls } => self.invoke(id, call, max_calls),
+                Need::Resource { call, max_calls, is_child } => self.invoke(id, call, max_calls, is_child),
                 Need::Collect { buffer, kinds } => self.collect(id, buffer, &kinds),
                 Need::Wait { commit, wait } => self.commit(id, commit, commit::Then::Wait(Box::new(wait))),
             },

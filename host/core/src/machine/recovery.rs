@@ -41,6 +41,7 @@ impl Turn<'_> {
             // The run's time ran out, not the step's. The budget check ends the run, and a resumed one executes again.
             return;
         }
+        self.forget_child(id, true);
         let call = &self.run.calls[&id];
         let (step, first) = (&self.graph[call.step], call.first.map_or(1, |(attempt, _)| attempt));
         (failure.step, failure.input) = (Some(step.name.clone()), call.input.to_vec());

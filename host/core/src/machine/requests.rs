@@ -72,6 +72,7 @@ impl Open {
             matching: matching.clone(),
             by_id: *by_id,
             deadline: self.deadline,
+            schemas: BTreeMap::new(),
         }
     }
 }
@@ -79,21 +80,28 @@ impl Open {
 impl Machine {
     /// The open requests that the outside can answer, oldest first.
     pub fn requests(&self, graph: &Graph) -> Vec<Request> {
-        let open = self.requests.open.iter().filter(|(_, open)| self.ending.is_none() && open.is_answerable(graph));
-        open.map(|(&id, open)| open.public(graph, id)).collect()
+        if self.ending.is_some() {
+            return Vec::new();
+        }
+        let open = self.requests.open.iter().filter(|(_, open)| open.is_answerable(graph));
+        let all: BTreeMap<_, _> =
+            open.map(|(&id, open)| (id, open.public(graph, id))).chain(self.children_ask()).collect();
+        all.into_values().collect()
     }
 
     /// Whether it will do nothing before `until` unless it is answered, or a request times out.
     pub fn is_idle(&self, graph: &Graph, until: Timestamp) -> bool {
         let is_for_answer = |(_, call): &(_, CallId)| match self.calls[call].phase {
             Phase::Waiting(request) => self.requests.open[&request].is_answerable(graph),
-            _ => false,
+            _ => self.child_asks(*call),
         };
         self.status() == Status::Waiting && self.timers.iter().take_while(|(at, _)| *at < until).all(is_for_answer)
     }
 
     pub(super) fn can_be_woken(&self) -> bool {
-        !self.timers.is_empty() || self.requests.answerable > 0
+        !self.timers.is_empty()
+            || self.requests.answerable > 0
+            || self.children.keys().any(|&call| self.child_asks(call))
     }
 }
 

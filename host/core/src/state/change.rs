@@ -143,7 +143,7 @@ fn swap(root: &mut Value, path: &[String], value: Option<Value>) -> Option<Value
     let fields = at(root, parent).as_object_mut().expect("the parent was an object a moment ago");
     match value {
         Some(value) => fields.insert(key.clone(), value),
-        None => fields.remove(key),
+        None => fields.shift_remove(key),
     }
 }
 

@@ -141,7 +141,7 @@ impl Guest {
             op @ (Op::Call | Op::CallWithValue) => {
                 let arguments = if matches!(op, Op::Call) { Value::Null } else { self.read.clone() };
                 let request = execution.prepare_call("tool", &at.to_string(), &arguments.to_string())?;
-                let result = execution.call(&request, u64::MAX)?;
+                let result = execution.call(&request, u64::MAX, false)?;
                 assert!(call.is_none_or(|call| call.results[&at] == result), "it got another call's result");
             }
             Op::Clock => drop(execution.clock(|| Timestamp(now))?),

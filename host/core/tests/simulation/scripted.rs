@@ -40,7 +40,12 @@ impl Run {
             match self.commands.pop_front().expect("there is work") {
                 Command::Execute(work) => return Execution::new(self.graph.clone(), None, work),
                 Command::Invoke(call) => {
-                    self.apply(Happening::Returned { ticket: call.ticket, result: Ok(json!(1).into()), micros: 0 });
+                    self.apply(Happening::Returned {
+                        ticket: call.ticket,
+                        result: Ok(json!(1).into()),
+                        micros: 0,
+                        tokens: Default::default(),
+                    });
                 }
                 _ => {}
             }
@@ -114,7 +119,7 @@ fn publishing_does_not_copy_the_recording() {
             loop {
                 execution.publish(event("Note", json!({})))?.into_iter().for_each(|record| run.apply(record));
                 let call = execution.prepare_call("tool", "think", "{}")?;
-                execution.call(&call, u64::MAX)?;
+                execution.call(&call, u64::MAX, false)?;
             }
         });
     }

@@ -65,7 +65,7 @@ fn act(dice: &mut Dice, execution: &mut Execution, machine: &Machine) -> Reply<O
         })?),
         12 => {
             let call = execution.prepare_call(pick(dice, &["tool", "tool", "other"]), "", &text(dice))?;
-            execution.call(&call, 20)?;
+            execution.call(&call, 20, false)?;
         }
         _ => {
             execution.clock(|| Timestamp(dice.random()))?;
@@ -116,7 +116,7 @@ fn carry_out(dice: &mut Dice, graph: &Arc<Graph>, machine: &Machine, command: Co
         }
         Command::Invoke(invocation) => {
             let result = text(dice).parse().map_err(|_| StepError::retryable("down", "down"));
-            vec![Happening::Returned { ticket: invocation.ticket, result, micros: 1000 }]
+            vec![Happening::Returned { ticket: invocation.ticket, result, micros: 1000, tokens: Default::default() }]
         }
         _ => vec![],
     }

@@ -63,6 +63,7 @@ impl Manifest {
         for path in components.chain(manifest.mounts.values_mut().map(|mount| &mut mount.path)).flatten() {
             *path = folder.join(&*path);
         }
+        manifest.folder = std::path::absolute(Path::new(".").join(folder)).map_err(|error| error.to_string())?;
         if manifest.name.is_empty() {
             let folder = Path::new(".").join(folder).canonicalize().unwrap_or_default();
             manifest.name = folder.file_name().map_or("workflow".into(), |name| name.to_string_lossy().into());
@@ -74,15 +75,17 @@ impl Manifest {
 fn explain(text: &str, error: &toml::de::Error) -> String {
     let place = error.span().and_then(|span| text.get(..span.start)).map(|before| before.split('\n').count());
     let place = place.map(|line| format!("line {line}: ")).unwrap_or_default();
-    // serde gives the keys that it expected only as words, each in backticks after the one that it found.
-    let Some(names) = error.message().strip_prefix("unknown field ") else {
-        return format!("{place}{}", error.message().trim_end());
-    };
+    format!("{place}{}", reword(error.message()))
+}
+
+/// serde gives the keys that it expected only as words, each in backticks after the one that it found.
+pub fn reword(message: &str) -> String {
+    let Some(names) = message.strip_prefix("unknown field ") else { return message.trim_end().into() };
     let names: Vec<_> = names.split('`').skip(1).step_by(2).collect();
     let (found, known) = names.split_first().unwrap_or((&"", &[]));
     match did_you_mean(found, known) {
-        hint if hint.is_empty() => format!("{place}unknown key `{found}`; the keys here are `{}`", known.join("`, `")),
-        hint => format!("{place}unknown key `{found}`{hint}"),
+        hint if hint.is_empty() => format!("unknown key `{found}`; the keys here are `{}`", known.join("`, `")),
+        hint => format!("unknown key `{found}`{hint}"),
     }
 }
 

@@ -7,11 +7,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use stepwell_core::graph::Required;
 use stepwell_core::text::{did_you_mean, list};
 
 pub use component::Component;
+pub(crate) use file::reword;
 
 use crate::{Error, Limit, Limits, StepOptions};
 
@@ -26,7 +27,7 @@ use crate::{Error, Limit, Limits, StepOptions};
 ///     .mount("input", Mount::new("repo").only(["*.tf"]))
 ///     .limit(Limit::Memory, 64 << 20);
 /// ```
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[must_use]
 pub struct Manifest {
@@ -34,6 +35,9 @@ pub struct Manifest {
     pub(crate) components: BTreeMap<String, Component>,
     #[serde(deserialize_with = "file::mounts")]
     pub(crate) mounts: BTreeMap<String, Mount>,
+    /// Never written out, because a table may hold a secret. A stored run gets today's.
+    #[serde(skip_serializing)]
+    pub(crate) resources: BTreeMap<String, Map<String, Value>>,
     pub(crate) steps: BTreeMap<String, StepOptions>,
     pub(crate) limits: Limits,
     pub(crate) require: Required,
@@ -46,6 +50,21 @@ pub struct Manifest {
     /// The manifest or the bare component that it was read from.
     #[serde(skip)]
     pub(crate) source: Option<PathBuf>,
+    /// What its resources' paths are relative to.
+    #[serde(skip)]
+    pub(crate) folder: PathBuf,
+    /// For a stored run's, which has no paths: the files of today's manifest.
+    #[serde(skip)]
+    pub(crate) todays_files: Vec<PathBuf>,
+}
+
+impl std::fmt::Debug for Manifest {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Manifest")
+            .field("name", &self.name)
+            .field("components", &self.components)
+            .finish_non_exhaustive()
+    }
 }
 
 /// A folder that components can be granted, read-only.
@@ -100,6 +119,51 @@ impl Manifest {
         }
         self.mounts.entry(name.into()).or_default().path = Some(folder.into());
         Ok(self)
+    }
+
+    /// Sets these keys of `[resources.NAME]`, as in `json!({ "kind": "llm", "url": … })`. Its other keys stay.
+    pub fn resource(mut self, name: impl Into<String>, table: Value) -> Self {
+        self.resources.entry(name.into()).or_default().extend(table.as_object().cloned().unwrap_or_default());
+        self
+    }
+
+    /// The names of the resources of this `kind` that it declares.
+    pub fn resources_of<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a str> {
+        self.resources
+            .iter()
+            .filter(move |(_, table)| table.get("kind").is_some_and(|own| own == kind))
+            .map(|(name, _)| &**name)
+    }
+
+    /// The manifests of its child workflows, of theirs, and so on. One that cannot be read is left out.
+    pub fn descendants(&self) -> Vec<Self> {
+        let real = |manifest: &Self| manifest.source.as_ref().and_then(|source| source.canonicalize().ok());
+        let (mut found, mut seen, mut next) = (Vec::new(), vec![real(self)], 0);
+        while let Some(parent) = if next == 0 { Some(self) } else { found.get(next - 1) } {
+            let path = |name| Some(parent.folder.join(parent.resources[name].get("path")?.as_str()?));
+            let children: Vec<_> =
+                parent.resources_of("workflow").filter_map(|name| Self::open(path(name)?).ok()).collect();
+            for child in children {
+                if !seen.contains(&real(&child)) {
+                    seen.push(real(&child));
+                    found.push(child);
+                }
+            }
+            next += 1;
+        }
+        found
+    }
+
+    /// All that decides what code runs, and with what grants.
+    pub(crate) fn own_files(&self) -> Vec<PathBuf> {
+        let files = |manifest: &Self| {
+            let code = manifest.components.values().flat_map(|component| component.path.iter().chain(&component.build));
+            code.chain(&manifest.source).cloned().collect::<Vec<_>>()
+        };
+        if !self.todays_files.is_empty() {
+            return self.todays_files.clone();
+        }
+        files(self).into_iter().chain(self.descendants().iter().flat_map(files)).collect()
     }
 
     /// Overrides a step's own options.

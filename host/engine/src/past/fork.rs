@@ -49,7 +49,7 @@ impl Fork {
         original.check_point(at).await?;
         let workflow = workflow.map_or_else(|| driver.check_can_run().map(|()| driver.workflow.clone()), Ok)?;
         // Before it is stored, so that a refusal leaves no run behind.
-        workflow.0.check_resources(|name| driver.own.as_ref().is_some_and(|own| own.resources.get(name).is_some()))?;
+        workflow.0.check_resources(&|name| driver.own.as_ref().is_some_and(|own| own.resources.get(name).is_some()))?;
         let state = state.map(|state| checked_state(&workflow, driver.own.as_deref(), state)).transpose()?;
         let (id, then, today) = (checked_id(id)?, driver.graph(), &*workflow.0.graph);
 

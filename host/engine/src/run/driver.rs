@@ -15,13 +15,13 @@ use stepwell_sandbox::MemoryShare;
 use tokio::runtime::Handle;
 use tokio::sync::{Notify, OnceCell, OwnedSemaphorePermit, Semaphore, oneshot};
 
+use super::child::Brood;
 use super::events::Log;
 use super::execute::Job;
 use super::orders::Order;
 use super::start::{Own, run_limit};
 use crate::journal::Journal;
 use crate::memory::{Overdraft, RunMemory};
-use crate::resource::Lent;
 use crate::store::StoreError;
 use crate::{CallId, Item, Json, Limit, Name, Status, Timestamp, Trace, Usage, Workflow};
 
@@ -34,7 +34,7 @@ pub(crate) struct Driver {
     pub(super) changed: Notify,
     /// Held while a stored run is being taken up.
     pub(super) gate: tokio::sync::Mutex<()>,
-    runtime: Handle,
+    pub(super) runtime: Handle,
 }
 
 pub(super) struct Inner {
@@ -44,6 +44,7 @@ pub(super) struct Inner {
     timer: Option<(Timestamp, AbortHandle)>,
     /// Why it left memory before all of it was stored.
     pub lost: Option<Box<StoreError>>,
+    pub brood: Option<Box<Brood>>,
     /// How often it has come into memory.
     stays: u32,
 }
@@ -95,7 +96,7 @@ impl Driver {
     /// A driver whose run is not in memory yet.
     pub(crate) fn new(workflow: Workflow, own: Option<Box<Own>>, id: Name) -> Arc<Self> {
         let log = Log::new(own.as_ref().is_some_and(|own| own.traced));
-        let inner = Mutex::new(Inner { active: None, log, timer: None, lost: None, stays: 0 });
+        let inner = Mutex::new(Inner { active: None, log, timer: None, lost: None, brood: None, stays: 0 });
         Arc::new(Self {
             workflow,
             id,
@@ -117,11 +118,6 @@ impl Driver {
 
     pub(super) fn budget(&self) -> Budget {
         Budget::new(|limit| self.limit(limit))
-    }
-
-    pub(super) fn resource(&self, name: &str) -> Option<&Arc<dyn Lent>> {
-        let own = self.own.as_ref().and_then(|own| own.resources.get(name));
-        own.or_else(|| self.workflow.0.engine.0.resources.get(name))
     }
 
     /// Brings the run into memory. `shown` is the length of its stream before any commands that are still to be done.
@@ -160,7 +156,7 @@ impl Driver {
         commands: Vec<Command>,
         used: Option<(CallId, Usage)>,
     ) -> Option<Job> {
-        let Inner { active, log, timer, stays, .. } = &mut *guard;
+        let Inner { active, log, timer, stays, brood, .. } = &mut *guard;
         let (active, engine) = (active.as_deref_mut()?, &self.workflow.0.engine.0);
         let is_running = active.machine.status() == Status::Running;
         let link = || Link { driver: self.clone(), stay: *stays };
@@ -172,7 +168,8 @@ impl Driver {
                     let room = || Room {
                         share: Arc::new(Semaphore::new(engine.sandbox.fair_share())),
                         memory: engine.sandbox.memory_share(),
-                        slot: engine.run_slots.as_ref().map(|_| Arc::default()),
+                        // A child works in its parent's place, and would otherwise queue behind it.
+                        slot: engine.run_slots.as_ref().filter(|_| !self.is_child()).map(|_| Arc::default()),
                         overdraft: None,
                     };
                     let job = active.execute(work, link, room);
@@ -186,6 +183,9 @@ impl Driver {
                     urgent = true;
                 }
                 Command::Abort(call) => active.live.remove(&call).unwrap_or_default().abort(),
+                Command::Abandon { call, resource, key } => {
+                    self.abandon(brood.get_or_insert_default(), call, resource, key)
+                }
                 Command::Show(entry) => {
                     log.push(*entry, active.journal.is_none());
                     (changed, urgent) = (changed || active.journal.is_none(), true);

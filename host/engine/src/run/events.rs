@@ -19,10 +19,11 @@ pub(super) struct Log {
     /// Entries from this number on are not on disk yet, and so are not shown.
     stored: u64,
     has_reader: bool,
+    is_traced: bool,
     trace: Option<Box<Trace>>,
 }
 
-/// The latest starts and ends of calls. They are not retained, so that memory stays flat.
+/// The latest previews, and starts and ends of calls. They are not retained, so that memory stays flat.
 #[derive(Default)]
 struct Trace {
     latest: VecDeque<Entry>,
@@ -39,7 +40,7 @@ pub(super) struct Cursor {
 
 impl Log {
     pub fn new(traced: bool) -> Self {
-        Self { entries: Vec::new(), first: 0, stored: 0, has_reader: false, trace: traced.then(Box::default) }
+        Self { entries: Vec::new(), first: 0, stored: 0, has_reader: false, is_traced: traced, trace: None }
     }
 
     fn end(&self) -> u64 {
@@ -65,6 +66,7 @@ impl Log {
         self.stored = entries;
         if leaves && !self.has_reader {
             (self.first, self.entries) = (self.end(), Vec::new());
+            self.trace.take_if(|_| !self.is_traced);
         }
     }
 
@@ -74,14 +76,19 @@ impl Log {
 
     /// Whether there is something new to read.
     pub fn trace(&mut self, item: impl FnOnce() -> Item) -> bool {
-        let number = self.end();
-        let Some(trace) = &mut self.trace else { return false };
+        if self.is_traced {
+            self.live(item());
+        }
+        self.is_traced
+    }
+
+    pub fn live(&mut self, item: Item) {
+        let (number, trace) = (self.end(), self.trace.get_or_insert_default());
         if trace.latest.len() == TRACE_KEPT {
             trace.latest.pop_front();
             trace.dropped += 1;
         }
-        trace.latest.push_back(Entry { number, at: now(), item: item() });
-        true
+        trace.latest.push_back(Entry { number, at: now(), item });
     }
 
     fn next(&mut self, cursor: &mut Cursor) -> Option<Entry> {

@@ -62,7 +62,7 @@ impl Link {
         if let Some((slot, slots)) = slot.zip(workflow.0.engine.0.run_slots.as_ref()) {
             slot.get_or_try_init(|| slots.clone().acquire_owned()).await.ok()?;
         }
-        if let Some(overdraft) = overdraft {
+        if let Some(overdraft) = overdraft.filter(|_| !self.driver.is_child()) {
             workflow.0.engine.0.run_memory.room_or_turn(&overdraft).await;
         }
         let outside = Outside::Run { link: self.clone(), share: Some(share.acquire_owned().await.ok()?), memory };

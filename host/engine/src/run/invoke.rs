@@ -1,14 +1,15 @@
 //! Makes one resource call.
 
-use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 
-use futures_util::FutureExt;
 use stepwell_core::{Happening, Invocation};
 use tokio::time::Instant;
 
 use super::driver::{Driver, Link};
 use crate::journal::Barrier;
-use crate::{Json, Limit, ResourceCall, StepError};
+use crate::resource::{Lent, Opened, Sink};
+use crate::workflow::Child;
+use crate::{Item, Json, Limit, ResourceCall, StepError, Trace};
 
 impl Link {
     /// Nothing is done outside until `barrier` says that all which led to it is on disk.
@@ -18,24 +19,77 @@ impl Link {
         {
             return;
         }
-        let (ticket, began) = (invocation.ticket, Instant::now());
-        let result = self.driver.call_resource(invocation).await;
-        let micros = began.elapsed().as_micros() as u64;
-        self.submit(Happening::Returned { ticket, result, micros });
+        let (ticket, time_left, began) = (invocation.ticket, invocation.time_left, Instant::now());
+        let (driver, trace) = (Arc::downgrade(&self.driver), self.driver.trace_of(&invocation));
+        let preview = move |text| {
+            driver
+                .upgrade()
+                .iter()
+                .for_each(|driver| driver.preview(Item::Preview(trace.clone(), String::clone(&text))))
+        };
+        let sink = Arc::new(Sink { preview: Some(Box::new(preview)), ..Sink::default() });
+        let call = async {
+            match self.driver.child(&invocation.call.resource).filter(|_| invocation.child.is_some()) {
+                // Boxed, because it is large and most calls never need it.
+                Some(child) => Box::pin(self.follow(child, invocation)).await.transpose(),
+                None => Some(self.driver.call_resource(invocation, sink.clone()).await),
+            }
+        };
+        let out_of_time = |_| Some(Err(StepError::retryable("timeout", "the run's time ran out")));
+        if let Some(result) = tokio::time::timeout(time_left, call).await.unwrap_or_else(out_of_time) {
+            let (micros, tokens) = (began.elapsed().as_micros() as u64, *sink.tokens.lock());
+            self.submit(Happening::Returned { ticket, result, micros, tokens });
+        }
     }
 }
 
 impl Driver {
-    async fn call_resource(&self, invocation: Invocation) -> Result<Json, StepError> {
-        let Invocation { step, call, idempotency_key, repeated, time_left, .. } = invocation;
+    /// The run's own, the engine's, or else the manifest's.
+    pub(super) fn resource(&self, name: &str) -> Option<&Lent> {
+        let (own, workflow) = (self.own.as_ref().and_then(|own| own.resources.get(name)), &self.workflow.0);
+        own.or_else(|| workflow.engine.0.resources.get(name)).or_else(|| match workflow.declared.get(name) {
+            Some(Ok(Opened::Lent(lent))) => Some(lent),
+            _ => None,
+        })
+    }
+
+    pub(super) fn child(&self, name: &str) -> Option<&Arc<Child>> {
+        match self.workflow.0.declared.get(name) {
+            Some(Ok(Opened::Child(child))) if self.resource(name).is_none() => Some(child),
+            _ => None,
+        }
+    }
+
+    pub(super) fn trace_of(&self, invocation: &Invocation) -> Trace {
+        Trace {
+            step: self.graph()[invocation.step].name.clone(),
+            call: invocation.ticket.0,
+            attempt: invocation.attempt,
+        }
+    }
+
+    pub(super) fn preview(&self, item: Item) {
+        self.inner.lock().log.live(item);
+        self.changed.notify_waiters();
+    }
+
+    async fn call_resource(&self, invocation: Invocation, sink: Arc<Sink>) -> Result<Json, StepError> {
+        let Invocation { step, call, idempotency_key, repeated, .. } = invocation;
         let name = format!("`{}.{}`", call.resource, call.method);
         let Some(resource) = self.resource(&call.resource) else {
-            return Err(StepError::permanent("denied", format!("this host has no resource `{}`", call.resource)));
+            return Err(match self.workflow.0.declared.get(&*call.resource) {
+                Some(Ok(Opened::Absent(error))) => StepError::permanent(
+                    "not-configured",
+                    format!("the resource `{}` is left out: {error}", call.resource),
+                ),
+                _ => StepError::permanent("denied", format!("this host has no resource `{}`", call.resource)),
+            });
         };
         if repeated && !resource.is_safe_to_repeat(&call.method) {
             let message = format!("{name} was cut off, and may or may not have happened; it is not safe to repeat");
             return Err(StepError::permanent("outcome-unknown", message));
         }
+        let own_limits = self.own.as_ref().map(|own| own.limits.clone()).unwrap_or_default();
         let call = ResourceCall {
             method: call.method,
             arguments: call.arguments,
@@ -43,16 +97,10 @@ impl Driver {
             run: self.id.clone(),
             step: self.graph()[step].name.clone(),
             labels: self.own.as_ref().map(|own| own.labels.clone()).unwrap_or_default(),
+            result_size: self.graph().limit(step, Limit::EventSize, &own_limits),
+            sink,
+            secrets: Default::default(),
         };
-        let timeout = resource.timeout();
-        match tokio::time::timeout(timeout.min(time_left), AssertUnwindSafe(resource.call(call)).catch_unwind()).await {
-            Ok(Ok(result)) => result,
-            // The panic's text is the host's own, and may hold what no step should see.
-            Ok(Err(_)) => Err(StepError::permanent("resource-panicked", format!("{name} panicked in the host"))),
-            Err(_) => {
-                let timeout = Limit::Timeout.show(timeout.as_millis() as u64);
-                Err(StepError::retryable("timeout", format!("{name} did not answer within {timeout}")))
-            }
-        }
+        resource.call_as(&name, call).await
     }
 }

@@ -1,5 +1,6 @@
 //! A run, as its starter holds it.
 
+mod child;
 mod driver;
 mod events;
 mod execute;
@@ -112,9 +113,11 @@ impl Run {
         self.driver.order(Order::Answer { event: Event { kind: kind.into(), payload }, request }).await
     }
 
-    /// Ends it, and stops its calls and resource calls. What they have not committed is dropped.
+    /// Ends it, and stops its calls, resource calls and child runs. What they have not committed is dropped.
     pub async fn cancel(&self) -> Result<(), Error> {
-        self.driver.order(Order::Cancel).await
+        self.driver.order(Order::Cancel).await?;
+        self.driver.children_cancelled().await;
+        Ok(())
     }
 
     /// Has a stored run go on: after its host died, the store failed, or it failed or was cancelled. The call that failed

@@ -122,7 +122,8 @@ impl Workflow {
         for status in [Status::Waiting, Status::Running] {
             let query = Query { workflow: Some(self.name().into()), status: Some(status), ..Query::default() };
             for info in self.0.engine.runs(query).await?.into_iter().rev() {
-                if status == Status::Waiting && info.wakes.is_none() {
+                // A child goes on when its parent does, and within that one's budgets.
+                if status == Status::Waiting && info.wakes.is_none() || info.labels.contains_key(super::child::PARENT) {
                     continue;
                 }
                 let recover = async {

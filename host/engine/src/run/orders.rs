@@ -219,7 +219,7 @@ impl Driver {
     /// Checks that the run has what it takes to go on here.
     pub(crate) fn check_can_run(&self) -> Result<(), Error> {
         self.check_not_stranded()?;
-        self.workflow.0.check_resources(|name| self.resource(name).is_some())
+        self.workflow.0.check_resources(&|name| self.resource(name).is_some())
     }
 
     fn check_not_stranded(&self) -> Result<(), Error> {

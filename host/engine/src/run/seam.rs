@@ -147,11 +147,9 @@ impl Host for Seam {
                 Ok(call) => call,
                 Err(refusal) => return Ok(Err(refusal)),
             };
-            let max_calls = self
-                .outside
-                .link()
-                .and_then(|link| link.driver.resource(&name))
-                .map_or(u64::MAX, |resource| resource.max_calls());
+            let driver = self.outside.link().map(|link| &link.driver);
+            let of_child = driver.and_then(|driver| Some(driver.child(&name)?.max_calls));
+            let max_calls = of_child.or_else(|| Some(driver?.resource(&name)?.max_calls(&method))).unwrap_or(u64::MAX);
             // A parked instance counts against the host's room for those, and no longer against the run's share.
             let park = |seam: &mut Self| {
                 let stays = lease.park();
@@ -160,7 +158,7 @@ impl Host for Seam {
                 }
                 stays
             };
-            let result = self.in_place(|execution| execution.call(&call, max_calls), park).await?;
+            let result = self.in_place(|execution| execution.call(&call, max_calls, of_child.is_some()), park).await?;
             Ok(result.map(|json| json.as_str().into()))
         })
     }

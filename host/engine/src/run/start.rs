@@ -80,10 +80,14 @@ impl Start {
         self
     }
 
+    pub(super) fn owning(self, own: Box<Own>) -> Self {
+        Self { own: Some(own), ..self }
+    }
+
     async fn start(self) -> Result<Run, Error> {
         let Self { workflow, input, state, id, own } = self;
         let graph = &workflow.0.graph;
-        workflow.0.check_resources(|name| own.as_ref().is_some_and(|own| own.resources.get(name).is_some()))?;
+        workflow.0.check_resources(&|name| own.as_ref().is_some_and(|own| own.resources.get(name).is_some()))?;
         if let Some((limit, _)) = own.iter().flat_map(|own| own.limits.iter()).find(|(limit, _)| limit.is_for_host()) {
             return Err(Error::Input(format!("`{limit}` bounds the whole host. Set it on the engine, not on a run")));
         }
@@ -95,8 +99,10 @@ impl Start {
         })?;
         let state = state.map(|state| checked_state(&workflow, own.as_deref(), state)).transpose()?.unwrap_or_default();
 
-        workflow.0.engine.0.run_memory.room().await;
         let driver = Driver::new(workflow, own, id);
+        if !driver.is_child() {
+            driver.workflow.0.engine.0.run_memory.room().await;
+        }
         let keeper = driver.workflow.0.engine.0.keeper.as_ref();
         let gate = keeper.and_then(|_| driver.gate.try_lock().ok());
         if keeper.is_none_or(|keeper| keeper.enrol(&driver).is_ok()) {

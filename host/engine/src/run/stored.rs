@@ -97,7 +97,8 @@ impl Driver {
             let here = {
                 let inner = &mut *self.inner.lock();
                 inner.lost.as_deref().cloned().map_or(Ok(()), Err)?;
-                inner.active.as_deref_mut().map(|active| {
+                let is_cancelling = inner.is_cancelling();
+                let here = inner.active.as_deref_mut().map(|active| {
                     let found = probe(&active.machine)?;
                     let barrier = active.journal.as_deref_mut().map(|journal| {
                         if journal.has_news() {
@@ -106,7 +107,8 @@ impl Driver {
                         journal.barrier()
                     });
                     Some((found, barrier))
-                })
+                });
+                if is_cancelling { Some(None) } else { here }
             };
             match here {
                 Some(Some((found, None))) => return Ok(found),

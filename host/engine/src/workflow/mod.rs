@@ -1,9 +1,11 @@
 //! A workflow that has been compiled and checked.
 
+mod child;
 mod code;
 mod describe;
 mod outline;
 mod plan;
+mod resources;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
@@ -16,6 +18,7 @@ use stepwell_sandbox::{Code, Digest, Mount};
 
 pub use outline::{ComponentOutline, KindOutline, Outline, StepOutline};
 
+pub(crate) use child::Child;
 pub(crate) use plan::{Plan, narrow, successor};
 
 use crate::store::Blob;
@@ -31,6 +34,7 @@ pub(crate) struct Loaded {
     pub graph: Arc<Graph>,
     /// In the order of the graph's components.
     pub plugins: Vec<Plugin>,
+    pub declared: crate::resource::Declared,
     /// With a store: what its runs are pinned to.
     pub plan: Option<Plan>,
     /// For a stored run's workflow: why it cannot run today.
@@ -50,8 +54,13 @@ pub(crate) struct Plugin {
 
 impl Workflow {
     pub(crate) async fn load(engine: &Engine, manifest: Manifest) -> Result<Self, Error> {
+        Self::load_under(engine, manifest, &[]).await
+    }
+
+    async fn load_under(engine: &Engine, manifest: Manifest, ancestors: &[std::path::PathBuf]) -> Result<Self, Error> {
         let (mut loaded, mut faults) = Loaded::new(engine, manifest).await?;
         loaded.open_mounts(&mut faults);
+        loaded.open_resources(ancestors).await;
         if faults.is_empty() { Ok(Self(Arc::new(loaded))) } else { Err(Error::Faults(faults)) }
     }
 
@@ -84,11 +93,6 @@ impl Workflow {
     pub(crate) fn remember(&self, plan: [u8; 32], pinned: &Self) {
         self.0.earlier.lock().insert(plan, Arc::downgrade(&pinned.0));
     }
-
-    /// Checks that the engine has every resource that is granted, so that a run need bring none of its own.
-    pub fn check_resources(&self) -> Result<(), Error> {
-        self.0.check_resources(|_| false)
-    }
 }
 
 pub(crate) async fn inspect(engine: &Engine, manifest: Manifest) -> Result<Outline, Error> {
@@ -113,7 +117,19 @@ impl Loaded {
         }
         let plan = engine.0.keeper.as_ref().map(|_| Plan::new(&manifest, code)).transpose()?;
         let (engine, graph) = (engine.clone(), Arc::new(graph));
-        Ok((Self { engine, manifest, graph, plugins, plan, stranded: None, earlier: Default::default() }, faults))
+        Ok((
+            Self {
+                engine,
+                manifest,
+                graph,
+                plugins,
+                declared: BTreeMap::new(),
+                plan,
+                stranded: None,
+                earlier: Default::default(),
+            },
+            faults,
+        ))
     }
 
     fn open_mounts(&mut self, faults: &mut Vec<Fault>) {
@@ -127,21 +143,6 @@ impl Loaded {
             });
             plugin.mounts = mounts.collect();
         }
-    }
-
-    pub fn check_resources(&self, run_has: impl Fn(&str) -> bool) -> Result<(), Error> {
-        let mut faults = Vec::new();
-        for component in &self.graph.components {
-            for name in &component.grants.resources {
-                if self.engine.0.resources.get(name).is_none() && !run_has(name) {
-                    let message =
-                        format!("component `{}` is granted the resource `{name}`, but there is none", component.name);
-                    let remedy = "Give it to the engine or to the run with `resource`, or take the grant away";
-                    faults.push(Fault::new("resources", message, remedy));
-                }
-            }
-        }
-        if faults.is_empty() { Ok(()) } else { Err(Error::Faults(faults)) }
     }
 }
 

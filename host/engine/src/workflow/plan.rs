@@ -1,6 +1,6 @@
 //! What a stored run is pinned to: its code, settings, step options and mount paths.
 //!
-//! Its grants are those that it began with and that today's manifest still gives. Its limits are today's.
+//! Its grants are those that it began with and that today's manifest still gives. Its limits and its resources are today's.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -93,6 +93,7 @@ impl Plan {
         (manifest.source, manifest.bare) = (source, bare);
         let (mut loaded, mut faults) = Loaded::new(engine, manifest).await?;
         loaded.plan = Some(self);
+        loaded.open_resources(&[]).await;
         loaded.stranded = from_file.err().or_else(|| {
             loaded.open_mounts(&mut faults);
             (!faults.is_empty()).then(|| Error::Faults(faults).to_string())
@@ -108,9 +109,11 @@ pub fn successor<'a>(name: &str, pinned: &Manifest, today: &'a Manifest) -> Opti
     today.components.get(name).or(today.components.values().next().filter(|_| are_alone))
 }
 
-/// Takes from `pinned` the grants that `today` no longer gives, and gives it today's limits.
+/// Takes from `pinned` the grants that `today` no longer gives, and gives it today's limits and resources.
 pub fn narrow(pinned: &mut Manifest, today: &Manifest) {
     (pinned.limits, pinned.forced) = (today.limits.clone(), today.forced.clone());
+    (pinned.resources, pinned.folder, pinned.todays_files) =
+        (today.resources.clone(), today.folder.clone(), today.own_files());
     pinned
         .steps
         .iter_mut()

@@ -1,0 +1,36 @@
+//! What the resources that speak HTTP share.
+
+use std::error::Error;
+use std::time::Duration;
+
+use reqwest::{ClientBuilder, Response};
+use stepwell::{Limit, StepError};
+
+/// A client that trusts the platform's roots and follows no redirect, which could take a secret header elsewhere.
+pub fn builder() -> ClientBuilder {
+    // This fails only if the program has chosen a provider already.
+    rustls::crypto::ring::default_provider().install_default().ok();
+    reqwest::Client::builder()
+        .user_agent(concat!("stepwell/", env!("CARGO_PKG_VERSION")))
+        .redirect(reqwest::redirect::Policy::none())
+        .connect_timeout(Duration::from_secs(10))
+}
+
+/// The error and its causes, without the URL, which may hold a secret.
+pub fn unreachable(error: reqwest::Error) -> StepError {
+    let (kind, error) = (if error.is_timeout() { "timeout" } else { "unavailable" }, error.without_url());
+    let causes = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
+    StepError::retryable(kind, causes.map(ToString::to_string).collect::<Vec<_>>().join(": "))
+}
+
+/// The whole body, or the error `too-large` as soon as it passes `most` bytes.
+pub async fn body(mut response: Response, most: u64) -> Result<Vec<u8>, StepError> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
+        if (body.len() + chunk.len()) as u64 > most {
+            return Err(StepError::permanent("too-large", format!("the reply is over {}", Limit::EventSize.show(most))));
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
+}

@@ -1,0 +1,32 @@
+//! The resources that a `stepwell.toml` can declare. Each kind is a feature of its name, and none is on by default.
+//!
+//! ```no_run
+//! # fn example() -> Result<(), stepwell::Error> {
+//! let engine = stepwell_resources::add_kinds(stepwell::Engine::builder()).build()?;
+//! # Ok(())
+//! # }
+//! ```
+
+#![warn(missing_docs)]
+
+#[cfg(feature = "client")]
+mod client;
+#[cfg(feature = "files")]
+mod files;
+#[cfg(feature = "mcp")]
+mod mcp;
+#[cfg(feature = "sandbox")]
+mod sandbox;
+
+use stepwell::EngineBuilder;
+
+/// Lets the engine's manifests declare every kind whose feature is on.
+pub fn add_kinds(engine: EngineBuilder) -> EngineBuilder {
+    #[cfg(feature = "files")]
+    let engine = engine.resource_kind("files", files::open);
+    #[cfg(feature = "mcp")]
+    let engine = engine.resource_kind("mcp", mcp::open);
+    #[cfg(feature = "sandbox")]
+    let engine = engine.resource_kind("sandbox", sandbox::open);
+    engine
+}

@@ -1,0 +1,77 @@
+//! Child runs on a store. How they behave on any hosting is in the conformance suite.
+
+use serde_json::json;
+use stepwell::store::{Query, Sqlite};
+use stepwell::{Engine, Status};
+use stepwell_tests::conformance::children::{family, through_child};
+use stepwell_tests::conformance::restarts::{begin, host, park, recover};
+use stepwell_tests::conformance::{HostedRun, reply, requests, result, words};
+use stepwell_tests::{Host, Probe};
+
+/// Oldest first.
+async fn statuses(engine: &Engine) -> Vec<Status> {
+    engine.runs(Query::default()).await.unwrap().iter().rev().map(|run| run.status).collect()
+}
+
+#[test]
+fn after_a_crash_the_parent_goes_on_with_the_same_child() {
+    let (folder, probe) = (tempfile::tempdir().unwrap(), Probe::default());
+    let input = through_child(json!([[["note", "once"], ["say", "a"], ["gate", "crash"], ["say", "b"], ["ask", 1]]]));
+    Host::new::<Sqlite>(folder.path(), probe.clone()).live(async |engine| {
+        begin(engine, family(), input).await.events().next().await.unwrap();
+        probe.until_blocked(1).await;
+    });
+    probe.open_all();
+    let asked = Host::new::<Sqlite>(folder.path(), probe.clone())
+        .live(async |engine| requests(&recover(engine, family()).await).await);
+    Host::new::<Sqlite>(folder.path(), probe.clone()).live(async |engine| {
+        assert_eq!(statuses(engine).await, [Status::Waiting; 2]);
+        let run = engine.open("it").await.unwrap();
+        run.send(reply(1, "yes").to(&asked[0].id)).await.unwrap();
+        assert_eq!((result(&run).await, probe.notes()), (json!([[1, "yes"]]), vec![json!("once")]));
+        assert_eq!(words(&run.stream().await), ["Said", "Said", "Question?", "completed"]);
+        assert_eq!((run.report().await.unwrap().usage.calls, run.replay().await.unwrap().difference), (6, None));
+    });
+}
+
+#[test]
+fn cancelling_a_waiting_parent_cancels_its_child_and_resuming_it_resumes_that() {
+    let folder = tempfile::tempdir().unwrap();
+    let asked = park::<Sqlite>(folder.path(), family(), through_child(json!([[["child", [[["ask", 1]]]]]])));
+    host::<Sqlite>(folder.path()).live(async |engine| engine.open("it").await.unwrap().cancel().await.unwrap());
+    host::<Sqlite>(folder.path()).live(async |engine| {
+        assert_eq!(statuses(engine).await, [Status::Cancelled; 3]);
+        let run = engine.open("it").await.unwrap();
+        run.resume().await.unwrap();
+        assert_eq!(requests(&run).await, asked);
+        run.send(reply(1, "yes")).await.unwrap();
+        assert_eq!((result(&run).await, statuses(engine).await), (json!([[["yes"]]]), vec![Status::Completed; 3]));
+    });
+}
+
+#[test]
+fn a_fork_has_a_child_of_its_own() {
+    let folder = tempfile::tempdir().unwrap();
+    park::<Sqlite>(folder.path(), family(), through_child(json!([[["ask", 1]]])));
+    host::<Sqlite>(folder.path()).live(async |engine| {
+        let run = engine.open("it").await.unwrap();
+        let fork = run.fork(run.info().await.unwrap().records).await.unwrap();
+        for (run, text) in [(&fork, "fork"), (&run, "original")] {
+            run.send(reply(1, text).to(&requests(run).await[0].id)).await.unwrap();
+            assert_eq!(result(run).await, json!([[text]]));
+        }
+    });
+}
+
+#[test]
+fn a_child_that_cannot_be_loaded_keeps_its_parent_from_starting() {
+    let folder = tempfile::tempdir().unwrap();
+    host::<Sqlite>(folder.path()).live(async |engine| {
+        let workflow = engine.load(family().resource("child", json!({ "path": "gone" }))).await.unwrap();
+        let error = workflow.start(json!({ "lanes": [] })).await.unwrap_err().to_string();
+        assert!(
+            error.starts_with("the resource `child` cannot be used") && error.contains("gone: no such file"),
+            "{error}"
+        );
+    });
+}
