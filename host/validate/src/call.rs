@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use serde_json::value::RawValue;
-use stepwell::{Cause, Failure, Json, Report, Workflow};
+use stepwell::{Cause, Failure, Json, Report, Run, Workflow};
 use stepwell_documents::{Document, Format};
 
 /// A document as a check gets it.
@@ -53,12 +53,25 @@ pub async fn call(check: &Workflow, docs: Docs<'_>) -> Result<Json, Box<Failure>
         Docs::Docs(docs) => docs.iter().any(|doc| doc.is_wide),
     };
     let start = check.start(Documents { wide, docs });
-    let run = start.await.map_err(refused)?;
-    let report = run.paused().await.map_err(refused)?;
-    if report.result.is_none() {
+    let mut unfinished = CancelOnDrop(None);
+    let report = unfinished.0.insert(start.await.map_err(refused)?).paused().await.map_err(refused)?;
+    if let Some(run) = unfinished.0.take().filter(|_| report.result.is_none()) {
         run.cancel().await.map_err(refused)?;
     }
     result(report)
+}
+
+/// A run goes on whether or not anyone holds it, but a validation that is dropped must stop.
+struct CancelOnDrop(Option<Run>);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        if let Some(run) = self.0.take()
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            runtime.spawn(async move { run.cancel().await.ok() });
+        }
+    }
 }
 
 pub fn result(report: Report) -> Result<Json, Box<Failure>> {

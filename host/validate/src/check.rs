@@ -13,6 +13,7 @@ use crate::workflow::MOUNT;
 
 /// A check's patterns are compiled by the host.
 const MOST_PATTERN_BYTES: usize = 10_000;
+const NO_FUNCTION: &str = "it has neither `validate` nor `validate_all`";
 
 pub enum Source {
     Component(Box<Component>),
@@ -39,6 +40,7 @@ impl Check {
         (name, path, source): (Name, Option<PathBuf>, Source),
         params: &Map<String, Value>,
         limits: &Limits,
+        refuses_workflows: bool,
     ) -> Result<Self, Box<Failure>> {
         let unusable = |error: &dyn std::fmt::Display| Failure::new(Cause::StepError, error.to_string());
         let limited =
@@ -58,10 +60,13 @@ impl Check {
                 match engine.load(for_documents).await {
                     Ok(workflow) => match workflow.outline().components.pop().and_then(|component| component.check) {
                         Some(options) => (options.files.clone(), Kind::Function(workflow, options)),
+                        None if refuses_workflows => return Err(unusable(&NO_FUNCTION)),
                         None => (Vec::new(), Kind::Workflow(manifest.into())),
                     },
                     // A workflow may lack only its mount. If it has other faults, they come again when it has that.
-                    Err(stepwell::Error::Faults(_)) => (Vec::new(), Kind::Workflow(manifest.into())),
+                    Err(stepwell::Error::Faults(_)) if !refuses_workflows => {
+                        (Vec::new(), Kind::Workflow(manifest.into()))
+                    }
                     Err(error) => return Err(unusable(&error)),
                 }
             }
@@ -70,7 +75,7 @@ impl Check {
             return Err(unusable(&format_args!("its patterns for files are over {MOST_PATTERN_BYTES} bytes")));
         }
         if matches!(&kind, Kind::Function(_, options) if !options.each && !options.all) {
-            return Err(unusable(&"it has neither `validate` nor `validate_all`"));
+            return Err(unusable(&NO_FUNCTION));
         }
         let files = if let Kind::Workflow(_) = kind { Patterns::of_mount(&files) } else { Patterns::of_files(&files) };
         Ok(Self { name, path, files: files.map_err(|error| unusable(&error))?, kind })

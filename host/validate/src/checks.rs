@@ -30,6 +30,7 @@ pub struct ChecksBuilder {
     components: Vec<(Name, Component)>,
     params: Map<String, Value>,
     limits: Limits,
+    refuses_workflows: bool,
 }
 
 impl Checks {
@@ -69,6 +70,11 @@ impl ChecksBuilder {
         self
     }
 
+    /// Makes a component that is not a check a failure. It would else be taken for a workflow, and be given a mount.
+    pub(crate) fn no_workflows(self) -> Self {
+        Self { refuses_workflows: true, ..self }
+    }
+
     /// A manifest for each path, so that a caller can build or set up what they need first.
     pub fn manifests(&self) -> Result<Vec<Manifest>, Error> {
         Ok(self.found()?.into_iter().filter_map(|(_, path)| Manifest::open(path).ok()).collect())
@@ -91,7 +97,8 @@ impl ChecksBuilder {
         let (mut loaded, mut broken, mut loads) = (Vec::new(), Vec::new(), Vec::new());
         for source in sources {
             let path = source.1.as_ref().map_or(source.0.clone(), |path| path.to_string_lossy().into());
-            let (name, load) = (source.0.clone(), Check::load(&engine, source, &self.params, &self.limits));
+            let (name, load) =
+                (source.0.clone(), Check::load(&engine, source, &self.params, &self.limits, self.refuses_workflows));
             loads.push(async move { load.await.map_err(|fault| Failure::new(&path, &name, &fault)) });
         }
         for load in join_all(loads).await {

@@ -20,6 +20,9 @@ pub enum Error {
     /// There is nothing to check, which must not look like a pass.
     #[error("{0}")]
     NoFiles(String),
+    /// The documents of a [`Trial`](crate::Trial) are too many or too few, or one has a bad path.
+    #[error("{0}")]
+    Documents(String),
     /// The host cannot do its part.
     #[error(transparent)]
     Engine(#[from] stepwell::Error),

@@ -11,7 +11,8 @@
 //! # }
 //! ```
 //!
-//! [`Checks`] loads them once for many validations, and takes checks and documents that are in memory.
+//! [`Checks`] loads them once for many validations, and takes checks and documents that are in memory. [`Trial`]
+//! runs source on documents when both are a stranger's.
 
 #![warn(missing_docs)]
 
@@ -33,6 +34,7 @@ mod patterns;
 mod report;
 mod select;
 mod task;
+mod trial;
 mod validation;
 mod workflow;
 
@@ -44,6 +46,7 @@ pub use examples::Example;
 pub use input::Input;
 pub use report::{Excerpt, Failure, Finding, Report, Severity};
 pub use stepwell_documents::{Document, File, Format};
+pub use trial::Trial;
 pub use validation::Validation;
 
 /// Runs a check, a folder of checks or a workflow over files and folders, with the defaults.

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
 
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use parking_lot::Mutex;
-use stepwell::{Limit, Workflow};
+use stepwell::{Cause, Limit, Workflow};
 use stepwell_documents::{File, Format, ReadError, Text};
 use tokio::task::{JoinError, JoinSet};
 
@@ -44,6 +45,7 @@ impl Pass {
     pub async fn run(
         checks: Checks,
         mut selection: Selection,
+        time: Option<Duration>,
         progress: Progress,
     ) -> Result<(Report, Vec<stepwell::Name>), Error> {
         let names = checks.loaded.iter().map(|check| &check.name).chain(checks.broken.iter().map(|f| &f.check));
@@ -56,18 +58,30 @@ impl Pass {
         let (report, next, done) = (Mutex::new(report), 0.into(), 0.into());
         let pass = Arc::new(Self { checks, selection, report, tasks, cores, next, done, progress });
 
-        let (mut workers, count) = (JoinSet::new(), pass.tasks.len());
-        (0..cores.min(pass.selection.entries.len())).for_each(|_| drop(workers.spawn(pass.clone().take_files())));
-        while workers.join_next().await.transpose().map_err(panicked)?.is_some() {}
-        (0..count).for_each(|task| drop(workers.spawn(pass.clone().finish(task))));
-        while let Some(finished) = workers.join_next().await {
-            finished.map_err(panicked)?;
+        match tokio::time::timeout(time.unwrap_or(Duration::MAX), pass.work()).await {
+            Ok(done) => done?,
+            Err(_) => {
+                let time = Limit::RunTimeout.show(time.unwrap_or_default().as_millis() as u64);
+                let message = format!("it did not finish all of the documents within the `run_timeout` of {time}");
+                let fault = stepwell::Failure::new(Cause::Timeout, message);
+                pass.tasks.iter().for_each(|task| task.fail(&".".into(), &fault));
+            }
         }
         let (mut report, entries) = (std::mem::take(&mut *pass.report.lock()), &pass.selection.entries);
         report.failures.extend(pass.tasks.iter().flat_map(Task::take_failures));
         let unused = pass.tasks.iter().filter(|task| !entries.iter().any(|entry| task.check.is_for(entry)));
         report.unused = unused.map(|task| task.check.name.clone()).collect();
         Ok((report, entries.iter().map(|entry| entry.shown.clone()).collect()))
+    }
+
+    /// Dropping this aborts its workers.
+    async fn work(self: &Arc<Self>) -> Result<(), Error> {
+        let mut workers = JoinSet::new();
+        (0..self.cores.min(self.selection.entries.len())).for_each(|_| drop(workers.spawn(self.clone().take_files())));
+        while workers.join_next().await.transpose().map_err(panicked)?.is_some() {}
+        (0..self.tasks.len()).for_each(|task| drop(workers.spawn(self.clone().finish(task))));
+        while workers.join_next().await.transpose().map_err(panicked)?.is_some() {}
+        Ok(())
     }
 
     async fn take_files(self: Arc<Self>) {
@@ -100,7 +114,11 @@ impl Pass {
         };
         let file = match read {
             Ok(file) => Arc::new(file),
-            Err(is_checked) => return is_checked,
+            Err(is_checked) => {
+                // No call follows, and a worker can be aborted only where it yields.
+                tokio::task::yield_now().await;
+                return is_checked;
+            }
         };
         let (mut findings, mut calls) = (Vec::new(), FuturesUnordered::new());
         for task in tasks {

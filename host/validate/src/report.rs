@@ -8,6 +8,8 @@ use stepwell::{Cause, Name};
 
 /// A failure keeps this much of its message and of its logs, because every document may have one.
 const FAILURE_BYTES: usize = 4000;
+/// Room for the failure which says that a report was shortened.
+const NOTICE_BYTES: u64 = 500;
 
 /// The outcome of a validation. Its JSON form is what `--format json` prints.
 ///
@@ -37,6 +39,29 @@ impl Report {
     /// Whether every check finished, and none found anything as grave as `fail_on`.
     pub fn passes(&self, fail_on: Severity) -> bool {
         self.failures.is_empty() && self.findings.iter().all(|finding| finding.severity < fail_on)
+    }
+
+    /// Leaves out the last findings and failures until its JSON fits in `bytes`, and adds a failure that says so.
+    pub fn shorten_to(&mut self, bytes: u64) {
+        fn size(part: &impl Serialize) -> u64 {
+            serde_json::to_vec(part).map_or(0, |json| json.len() as u64 + 1)
+        }
+        fn keep(parts: &mut Vec<impl Serialize>, room: u64) -> usize {
+            let totals = parts.iter().scan(0, |total, part| Some(*total + size(part)).inspect(|sum| *total = *sum));
+            let kept = totals.take_while(|total| *total <= room).count();
+            parts.drain(kept..).len()
+        }
+        let (mut findings, mut failures) = (std::mem::take(&mut self.findings), std::mem::take(&mut self.failures));
+        let room = bytes.saturating_sub(size(self) + NOTICE_BYTES);
+        let lost_failures = keep(&mut failures, if findings.is_empty() { room } else { room / 2 });
+        let lost_findings = keep(&mut findings, room.saturating_sub(size(&failures)));
+        if lost_findings + lost_failures > 0 {
+            let message =
+                format!("the report is too large: {lost_findings} findings and {lost_failures} failures are left out");
+            let check = self.checks.first().cloned().unwrap_or_default();
+            failures.insert(0, Failure::new(&".".into(), &check, &stepwell::Failure::new(Cause::Limit, message)));
+        }
+        (self.findings, self.failures) = (findings, failures);
     }
 }
 

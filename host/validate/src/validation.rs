@@ -1,6 +1,7 @@
 //! A validation that is about to run: what to leave out of it, and putting its report together.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use stepwell::text::list;
@@ -25,14 +26,15 @@ pub struct Validation {
     /// Its file, and whether to update that.
     baseline: Option<(PathBuf, bool)>,
     may_be_empty: bool,
+    time: Option<Duration>,
     progress: Progress,
 }
 
 impl Validation {
     pub(crate) fn new(checks: Checks, inputs: Vec<Input>) -> Self {
-        let (include, exclude, hidden, format, skipped_rules, baseline, may_be_empty) = Default::default();
+        let (include, exclude, hidden, format, skipped_rules, baseline, may_be_empty, time) = Default::default();
         let progress = Box::new(|_, _| {});
-        Self { checks, inputs, include, exclude, hidden, format, skipped_rules, baseline, may_be_empty, progress }
+        Self { checks, inputs, include, exclude, hidden, format, skipped_rules, baseline, may_be_empty, time, progress }
     }
 
     /// Checks only the files that match this glob or another that is included, whatever their format.
@@ -79,6 +81,11 @@ impl Validation {
         Self { may_be_empty: true, ..self }
     }
 
+    /// Stops the checks after this long. The report then has a failure, and the findings so far.
+    pub(crate) fn within(self, time: Duration) -> Self {
+        Self { time: Some(time), ..self }
+    }
+
     /// Calls `progress` with how many files are done, and how many there are.
     pub fn on_progress(self, progress: impl Fn(usize, usize) + Send + Sync + 'static) -> Self {
         Self { progress: Box::new(progress), ..self }
@@ -91,7 +98,7 @@ impl Validation {
         let given = list(inputs.iter().map(|input| input.name().display()));
         let select = move || Selection::of(inputs, Filter { include, exclude, hidden, format });
         let selection = tokio::task::spawn_blocking(select).await.map_err(crate::pass::panicked)??;
-        let (mut report, files) = Pass::run(checks, selection, self.progress).await?;
+        let (mut report, files) = Pass::run(checks, selection, self.time, self.progress).await?;
         if report.checked == 0 && report.failures.is_empty() && !self.may_be_empty {
             return Err(Error::NoFiles(match report.skipped {
                 0 => format!("no file to check in {given}: there is none, or `.gitignore` or a glob leaves all out"),
