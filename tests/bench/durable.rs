@@ -21,7 +21,7 @@ async fn stored() -> Result<(Bench, TempDir)> {
 
 /// Short runs beside the peers on their own SQLite stores, and a stored loop beside one in memory.
 pub async fn speed() -> Result<()> {
-    let (python, in_memory, (bench, _folder)) = (Python::install()?, Bench::new(engine()).await?, stored().await?);
+    let (python, in_memory, (bench, _folder)) = (Python::install(), Bench::new(engine()).await?, stored().await?);
     bench.run("runs", 100).await?;
     let mut samples: [Vec<f64>; 5] = Default::default();
     for _ in 0..ROUNDS {

@@ -4,22 +4,15 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use stepwell_tests::{root, scratch};
+use stepwell_tests::{python_env, root, scratch};
 
 pub const PEERS: [&str; 2] = ["llamaindex", "langgraph"];
 
 pub struct Python(PathBuf);
 
 impl Python {
-    pub fn install() -> Result<Self> {
-        let (folder, requirements) = (scratch("peers"), root().join("tests/bench/requirements.txt"));
-        let (python, installed) = (folder.join("bin/python"), folder.join("requirements.txt"));
-        if std::fs::read(&installed).ok() != Some(std::fs::read(&requirements)?) {
-            output(Command::new("python3").args(["-m", "venv"]).arg(&folder))?;
-            output(Command::new(&python).args(["-m", "pip", "install", "-r"]).arg(&requirements))?;
-            std::fs::copy(requirements, installed)?;
-        }
-        Ok(Self(python))
+    pub fn install() -> Self {
+        Self(python_env("peers", root().join("tests/bench/requirements.txt")))
     }
 
     pub fn program(&self, name: &str) -> PathBuf {

@@ -28,7 +28,7 @@ function hop(event) {
 
 pub async fn python() -> Result<()> {
     let (mut command, built) =
-        (Command::new(Python::install()?.program("componentize-py")), scratch("bare-python.wasm"));
+        (Command::new(Python::install().program("componentize-py")), scratch("bare-python.wasm"));
     command
         .arg("-d")
         .arg(root().join("wit"))

@@ -10,7 +10,7 @@ use crate::scenarios::{Bench, LARGE, SMALL};
 const ROUNDS: usize = 5;
 
 pub async fn compare(scenario: &str) -> Result<()> {
-    let (python, bench) = (Python::install()?, Bench::new(stepwell_tests::engine()).await?);
+    let (python, bench) = (Python::install(), Bench::new(stepwell_tests::engine()).await?);
     let bare = Bare::new(&stepwell_tests::guest("bench"), "").map_err(|error| anyhow::anyhow!("{error:?}"))?;
     // Each side gets about a second of work. The peers' fan-out is not linear, so there the width must be the same.
     let (ours, repeats, theirs) = match scenario {

@@ -27,7 +27,7 @@ const PEAK: &str = "import resource, subprocess, sys; subprocess.run(sys.argv[1:
                     print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)";
 
 pub async fn validate() -> Result<()> {
-    let (python, binary, folder) = (Python::install()?, stepwell()?, tempfile::tempdir()?);
+    let (python, binary, folder) = (Python::install(), stepwell()?, tempfile::tempdir()?);
     let [one, many, most] = [1, DOCUMENTS, 10 * DOCUMENTS].map(|count| documents(folder.path(), count));
     let (one, many, most) = (one?, many?, most?);
     let guest = |name: &str| root().join("tests/bench/guests").join(name);

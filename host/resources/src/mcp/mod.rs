@@ -1,0 +1,133 @@
+//! The kind `mcp`: the tools of an MCP server.
+
+mod config;
+mod connection;
+mod endpoint;
+mod process;
+mod trouble;
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, PaginatedRequestParams};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use stepwell::text::{did_you_mean, excerpt, list};
+use stepwell::{Json, Limit, Resource, ResourceCall, StepError};
+
+use self::config::Names;
+pub use self::config::open;
+use self::connection::{Connection, START_TIMEOUT};
+use self::trouble::Trouble;
+
+/// The method for a tool has its name, because that is all that says whether a call is safe to repeat.
+const CALL: &str = "call:";
+const MOST_PAGES: usize = 1000;
+
+pub struct Mcp {
+    connection: Connection,
+    allow: Names,
+    safe_to_repeat: Names,
+    tool_timeout: Duration,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct NoArguments {}
+
+impl Mcp {
+    /// Those that are allowed, each once.
+    async fn tools(&self, most: u64) -> Result<Vec<Value>, Trouble> {
+        let (mut tools, mut seen, mut cursor, mut size) = (Vec::new(), BTreeSet::new(), None, 0);
+        for _ in 0..MOST_PAGES {
+            let params = cursor.map(|cursor| PaginatedRequestParams::default().with_cursor(Some(cursor)));
+            let page =
+                self.connection.ask(self.tool_timeout, |peer| async move { peer.list_tools(params).await }).await?;
+            for tool in
+                page.tools.into_iter().filter(|tool| self.allow.has(&tool.name) && seen.insert(tool.name.clone()))
+            {
+                let description = tool.description.unwrap_or_default();
+                let tool = json!({ "name": tool.name, "description": description, "parameters": tool.input_schema });
+                size += tool.to_string().len() as u64;
+                tools.push(tool);
+            }
+            cursor = page.next_cursor.filter(|cursor| !cursor.is_empty());
+            match cursor {
+                _ if size > most => return Err(Trouble::too_large(most)),
+                None => return Ok(tools),
+                Some(_) => {}
+            }
+        }
+        Err(StepError::permanent("bad-reply", format!("the server's tools did not end within {MOST_PAGES} pages"))
+            .into())
+    }
+
+    async fn call_tool(&self, name: &str, call: &ResourceCall) -> Result<Value, Trouble> {
+        if !self.allow.has(name) {
+            let (all, hint) = (list(self.allow.named()), did_you_mean(name, self.allow.named()));
+            let message =
+                format!("the tool `{}` is not in the resource's `allow`, which has {all}{hint}", excerpt(name, 200));
+            return Err(StepError::permanent("denied", message).into());
+        }
+        let arguments = call.parse::<Option<Map<String, Value>>>()?.unwrap_or_default();
+        let params = CallToolRequestParams::new(name.to_owned()).with_arguments(arguments);
+        // If this is dropped, rmcp sends the server the cancellation.
+        match self.connection.ask(self.tool_timeout, |peer| async move { peer.call_tool_once(params).await }).await? {
+            CallToolResponse::Complete(result) => Ok(result_of(result)),
+            _ => Err(StepError::permanent(
+                "rejected",
+                "the tool wants more input or a task, which this host does not offer",
+            )
+            .into()),
+        }
+    }
+}
+
+fn result_of(result: CallToolResult) -> Value {
+    let (content, structured) = (json!(result.content), result.structured_content);
+    let blocks = content.as_array().into_iter().flatten();
+    let texts: Vec<_> =
+        blocks.filter_map(|block| block["text"].as_str().or(block["resource"]["text"].as_str())).collect();
+    let text = match &structured {
+        Some(structured) if texts.is_empty() => structured.to_string(),
+        _ => texts.join("\n"),
+    };
+    json!({ "text": text, "content": content, "structured": structured, "is_error": result.is_error.unwrap_or(false) })
+}
+
+impl Resource for Mcp {
+    async fn call(&self, call: ResourceCall) -> Result<Json, StepError> {
+        let most = call.result_size;
+        let result = match call.method.strip_prefix(CALL) {
+            Some(name) => self.call_tool(name, &call).await,
+            None if call.method == "tools" => {
+                call.parse::<Option<NoArguments>>()?;
+                self.tools(most).await.map(|tools| json!({ "tools": tools }))
+            }
+            None => return Err(call.unknown_method(["tools", "call:NAME"])),
+        };
+        let fit = |json: Json| if json.as_str().len() as u64 > most { Err(Trouble::too_large(most)) } else { Ok(json) };
+        result.map(Json::from).and_then(fit).map_err(|trouble| match self.is_safe_to_repeat(&call.method) {
+            true => trouble.if_safe_to_repeat(),
+            false => trouble.if_unsafe_to_repeat(),
+        })
+    }
+
+    /// Longer than a start and a call can take, because the engine's own timeout invites a retry.
+    fn timeout(&self) -> Duration {
+        START_TIMEOUT + self.tool_timeout + Duration::from_secs(10)
+    }
+
+    fn is_safe_to_repeat(&self, method: &str) -> bool {
+        method.strip_prefix(CALL).is_none_or(|name| self.safe_to_repeat.has(name))
+    }
+
+    async fn probe(&self) -> Result<String, StepError> {
+        let tools = self.tools(Limit::EventSize.default_value()).await.map_err(Trouble::if_safe_to_repeat)?;
+        let names: Vec<_> = tools.iter().filter_map(|tool| tool["name"].as_str()).collect();
+        match self.allow.named().chain(self.safe_to_repeat.named()).find(|name| !names.contains(name)) {
+            Some(name) => Err(StepError::permanent("not-found", format!("the server has no tool `{name}`"))),
+            None => Ok(format!("its tools are {}", list(names))),
+        }
+    }
+}
