@@ -5,7 +5,7 @@ const globals = (...names) => ({ globals: Object.fromEntries(names.map((name) =>
 export default [
   js.configs.recommended,
   {
-    languageOptions: globals("console", "performance"),
+    languageOptions: globals("console", "performance", "queueMicrotask"),
     rules: { eqeqeq: "error", "prefer-const": "error", "no-var": "error" },
   },
   // A check need not export what the interpreter looks for.

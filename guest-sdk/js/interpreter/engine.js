@@ -1,7 +1,22 @@
 // Modules and promise jobs, through the entry points that `runtime.mjs` adds to QuickJS.
 
-/** @type {(this: number, source?: string, name?: string) => any} */
+/** @type {(this: number, source?: string | Function, name?: string) => any} */
 const native = /** @type {any} */ (globalThis.eval);
+
+/** @type {Map<Promise<unknown>, unknown>} The reasons of rejected promises that have no handler yet, oldest first. */
+const unhandled = new Map();
+
+/** @type {(promise: Promise<unknown>, reason: unknown, isHandled: boolean) => void} */
+const track = (promise, reason, isHandled) => {
+  if (isHandled) unhandled.delete(promise);
+  else unhandled.set(promise, reason);
+};
+native.call(4, track);
+
+/** For when no job is left, so that no handler can still come. */
+export function throwUnhandled() {
+  if (unhandled.size > 0) throw unhandled.values().next().value;
+}
 
 /**
  * Runs jobs until `promise` is settled, and gives its value or throws its reason.
@@ -18,8 +33,10 @@ export function settle(promise) {
       }),
   );
   native.call(2);
-  if (!outcome) throw new Error("it awaits a promise that nothing will settle");
-  return outcome();
+  if (outcome) return outcome();
+  // Such an error is most likely what kept it from settling.
+  throwUnhandled();
+  throw new Error("it awaits a promise that nothing will settle");
 }
 
 /** Runs the jobs of promises that nothing awaits. */

@@ -1,4 +1,4 @@
-// The globals that need the host: `console`, `Math.random` and `performance`.
+// The globals that need the host, `console`, `Math.random` and `performance`, and one that QuickJS has otherwise.
 
 import stderr from "wasi:cli/stderr@0.2.0";
 import stdout from "wasi:cli/stdout@0.2.0";
@@ -69,6 +69,8 @@ Object.assign(globalThis, {
   },
   // QuickJS's own counts from the build.
   performance: { now: () => (inCall ? -(origin ??= Date.now()) + Date.now() : 0) },
+  // With QuickJS's own, an error in the task would be lost, and the jobs behind it with it.
+  queueMicrotask: (/** @type {() => void} */ task) => void Promise.resolve().then(() => void task()),
 });
 
 // The SDK's frames count towards this, and are then hidden.

@@ -3,7 +3,7 @@
 import { callStep, componentOf, describe, toOutput } from "../stepwell/component.js";
 import { Context, Failure } from "../stepwell/index.js";
 import { STEP, callCheck, checkOf, describeCheck } from "./check.js";
-import { dropLoader, runJobs, settle } from "./engine.js";
+import { dropLoader, runJobs, settle, throwUnhandled } from "./engine.js";
 import { ownStack, traceback } from "./errors.js";
 import { show } from "./format.js";
 import { beginCall, error as logError } from "./globals.js";
@@ -23,7 +23,11 @@ export function interpreter() {
  * A handler for a script that was evaluated in the build.
  * @param {Script} script
  */
-export const baked = (script) => handler(() => script);
+export function baked(script) {
+  runJobs();
+  throwUnhandled();
+  return handler(() => script);
+}
 
 /** @param {(mayBeCheck: boolean) => Script} load */
 function handler(load) {
@@ -33,7 +37,9 @@ function handler(load) {
     dropLoader();
     try {
       const script = load(mayBeCheck);
-      return work(script, mayBeCheck ? checkOf(script) : undefined);
+      const result = work(script, mayBeCheck ? checkOf(script) : undefined);
+      throwUnhandled();
+      return result;
     } catch (thrown) {
       throw toFailure(thrown);
     }
