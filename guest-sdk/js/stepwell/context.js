@@ -1,6 +1,7 @@
 // A step's line to its run.
 
 import { HumanResponseEvent, InputRequiredEvent } from "./builtin.js";
+import { Files, Http, Index, Llm, Mcp, Sandbox, Workflow } from "./clients.js";
 import { decode, encode, isEventClass } from "./event.js";
 import { toJson } from "./json.js";
 import { Reads } from "./reads.js";
@@ -227,6 +228,41 @@ export class Context {
    */
   call(resource, method, args) {
     return JSON.parse(this.#host.call(string(resource, "a resource's name"), string(method, "a method"), toJson(args)));
+  }
+
+  /** @param {string} resource The name of one whose kind is `llm`. */
+  llm(resource) {
+    return new Llm(this, resource);
+  }
+
+  /** @param {string} resource The name of one whose kind is `index`. */
+  index(resource) {
+    return new Index(this, resource);
+  }
+
+  /** @param {string} resource The name of one whose kind is `mcp`. */
+  mcp(resource) {
+    return new Mcp(this, resource);
+  }
+
+  /** @param {string} resource The name of one whose kind is `http`. */
+  http(resource) {
+    return new Http(this, resource);
+  }
+
+  /** @param {string} resource The name of one whose kind is `files`. */
+  files(resource) {
+    return new Files(this, resource);
+  }
+
+  /** @param {string} resource The name of one whose kind is `sandbox`. */
+  sandbox(resource) {
+    return new Sandbox(this, resource);
+  }
+
+  /** @param {string} resource The name of one whose kind is `workflow`. */
+  workflow(resource) {
+    return new Workflow(this, resource);
   }
 
   /**

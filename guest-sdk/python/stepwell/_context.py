@@ -12,6 +12,7 @@ from ._events import Event, HumanResponseEvent, InputRequiredEvent, decode, enco
 from ._host import CallInfo, Host, Path, RawEvent
 from ._state import State
 from ._store import Ready, Store
+from .clients import Child, Files, Http, Index, Llm, Mcp, Sandbox
 
 if TYPE_CHECKING:
     import typing_extensions
@@ -146,6 +147,34 @@ class Context(Generic[S]):
         """Calls a method of a resource that the operator granted. The result is recorded, so it happens once."""
         result = self._host.call(str(resource), str(method), to_json(arguments))
         return read(as_type, result, f"the result of `{resource}.{method}`")
+
+    def llm(self, resource: str) -> Llm:
+        """A client for the resource of that name, whose kind is `llm`."""
+        return Llm(self.call, resource)
+
+    def index(self, resource: str) -> Index:
+        """A client for the resource of that name, whose kind is `index`."""
+        return Index(self.call, resource)
+
+    def mcp(self, resource: str) -> Mcp:
+        """A client for the resource of that name, whose kind is `mcp`."""
+        return Mcp(self.call, resource)
+
+    def http(self, resource: str) -> Http:
+        """A client for the resource of that name, whose kind is `http`."""
+        return Http(self.call, resource)
+
+    def files(self, resource: str) -> Files:
+        """A client for the resource of that name, whose kind is `files`."""
+        return Files(self.call, resource)
+
+    def sandbox(self, resource: str) -> Sandbox:
+        """A client for the resource of that name, whose kind is `sandbox`."""
+        return Sandbox(self.call, resource)
+
+    def workflow(self, resource: str) -> Child:
+        """A client for the resource of that name, whose kind is `workflow`."""
+        return Child(self.call, resource)
 
     @property
     def settings(self) -> dict[str, Any]:
