@@ -3,9 +3,17 @@
 pub mod conformance;
 mod guests;
 mod host;
+mod llama;
+mod loopback;
 mod probe;
+mod python;
+mod scripted_llm;
 pub mod store;
 
 pub use guests::{build_workflow, engine, guest, root, scratch, script};
 pub use host::Host;
+pub use llama::Llama;
+pub use loopback::Loopback;
 pub use probe::Probe;
+pub use python::{mcp_server, python_env};
+pub use scripted_llm::{Reply, ScriptedLlm, Then};

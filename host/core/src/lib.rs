@@ -31,6 +31,8 @@ pub use limits::{Budget, Limit, LimitError, Limits};
 pub use machine::{BatchProgress, ChildNews, ChildOrders, Machine, Progress, Refusal, Status, StepProgress, Tally};
 pub use record::{CallId, Commit, End, Happening, Need, Output, Record, RequestId, ResourceCall, Timestamp, Wait};
 pub use recording::{Recording, Segment};
+#[doc(hidden)]
+pub use schema::Schema;
 pub use state::{Change, Path, State};
 pub use stream::{Ending, Entry, Item, Request, Trace};
 pub use usage::{Tokens, Usage};

@@ -27,7 +27,8 @@ const PATTERN_LEVELS: u64 = 250;
 
 type Validator = jsonschema::Validator<JsonText>;
 
-pub(crate) struct Schema {
+#[doc(hidden)]
+pub struct Schema {
     pub source: Value,
     cost: cost::Cost,
     /// The cost of a byte if every pattern is as bad as one can be.

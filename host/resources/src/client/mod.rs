@@ -1,5 +1,8 @@
 //! What the resources that speak HTTP share.
 
+#[cfg(any(feature = "http", feature = "llm"))]
+pub mod table;
+
 use std::error::Error;
 use std::time::Duration;
 
@@ -7,6 +10,10 @@ use reqwest::{ClientBuilder, Response};
 use stepwell::{Limit, StepError};
 
 /// A client that trusts the platform's roots and follows no redirect, which could take a secret header elsewhere.
+#[expect(
+    deprecated,
+    reason = "the provider with post-quantum key exchange is a large C build; a program may install it first"
+)]
 pub fn builder() -> ClientBuilder {
     // This fails only if the program has chosen a provider already.
     rustls::crypto::ring::default_provider().install_default().ok();
@@ -28,7 +35,10 @@ pub async fn body(mut response: Response, most: u64) -> Result<Vec<u8>, StepErro
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
         if (body.len() + chunk.len()) as u64 > most {
-            return Err(StepError::permanent("too-large", format!("the reply is over {}", Limit::EventSize.show(most))));
+            return Err(StepError::permanent(
+                "too-large",
+                format!("the reply is over {}", Limit::EventSize.show(most)),
+            ));
         }
         body.extend_from_slice(&chunk);
     }
