@@ -1,0 +1,2 @@
+name: cache
+replicas: 1

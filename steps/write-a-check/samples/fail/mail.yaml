@@ -1,0 +1,2 @@
+name: mail
+replicas: 1

@@ -1,0 +1,2 @@
+name: search
+replicas: 0

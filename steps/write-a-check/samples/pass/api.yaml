@@ -1,0 +1,2 @@
+name: api
+replicas: 3

@@ -1,0 +1,2 @@
+name: queue
+replicas: 2

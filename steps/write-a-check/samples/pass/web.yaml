@@ -1,0 +1,2 @@
+name: web
+replicas: 2
