@@ -41,6 +41,16 @@ const acts = {
     for await (const n of count()) order.push(n);
     return [awaited, order, (await import("stepwell")).step === sdk.step, (0, eval)("1 + 1")];
   },
+  forgets() {
+    [1].forEach(async () => throws());
+  },
+  hangsOnIt: () => new Promise(() => void acts.rejects()),
+  queues: () => queueMicrotask(throws),
+  async handlesLater() {
+    const rejected = acts.rejects();
+    await Promise.all([acts.rejects(), acts.rejects()]).catch(() => {});
+    return rejected.catch((error) => error.name);
+  },
   hangs: () => new Promise(() => {}),
   logs() {
     console.log("%s has", "é", { list: [1, "two"], map: new Map([[1, null]]) });

@@ -267,3 +267,13 @@ async fn a_check_in_rust_keeps_the_same_contract() {
     let twice = ask(&check, json!({ "docs": [{ "data": { "port": 1 } }, doc(json!({ "port": 1 }))] })).await.unwrap();
     assert_eq!(json!([twice[0]["path"], twice[0]["index"], twice[1]]), json!(["a/b.yaml", 1, null]));
 }
+
+#[tokio::test]
+async fn a_rejection_that_nothing_handles_is_no_pass() {
+    for prefix in ["", "await 0;", "yield* [];"] {
+        let body = format!("{prefix} [doc.data].forEach(async (data) => data.a.b); return [];");
+        assert!(with_body(Js, &body).await.unwrap_err().contains("TypeError: cannot read property 'b'"), "{body}");
+    }
+    let handled = "const late = Promise.reject('x'); await 0; return late.catch((reason) => reason);";
+    assert_eq!(with_body(Js, handled).await, Ok(json!(["x"])));
+}

@@ -37,7 +37,7 @@ async fn a_script_is_a_module_and_its_promises_are_awaited() {
 
 #[tokio::test]
 async fn an_error_shows_the_scripts_own_frames_and_no_others() {
-    for name in ["throws", "rejects"] {
+    for name in ["throws", "rejects", "forgets", "hangsOnIt", "queues"] {
         let failure = failure(act(name, &[]).await, Cause::StepError);
         let lines: Vec<_> = failure.message.lines().map(str::trim).collect();
         assert!(lines[0].ends_with("TypeError: cannot read property 'field' of undefined"), "{failure}");
@@ -50,11 +50,17 @@ async fn an_error_shows_the_scripts_own_frames_and_no_others() {
 }
 
 #[tokio::test]
+async fn a_rejection_may_be_handled_later_in_its_call() {
+    assert_eq!(result(act("handlesLater", &[]).await), "TypeError");
+}
+
+#[tokio::test]
 async fn a_script_that_cannot_load_says_why_and_where() {
     for (text, reason) in [
         ("\n\nlet x = ;", "SyntaxError: unexpected token in expression: ';'\n    at mine.js:3:9"),
         ("\nthrow new RangeError('no');", "RangeError: no\n    at <anonymous> (mine.js:2:"),
         ("import 'node:fs';", "mine.js can import only \"stepwell\""),
+        ("function validate() {}\nPromise.reject(new RangeError('no'));", "RangeError: no\n"),
         ("export const x = 1;", "the script exports no step"),
     ] {
         let refusal = refusal(text).await;
