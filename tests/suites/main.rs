@@ -2,10 +2,12 @@
 
 mod terraform;
 
+mod agents;
 mod checks;
 mod embedding;
 mod examples;
 mod manifest;
+mod resources;
 #[cfg(unix)]
 mod sandbox;
 mod scripts;

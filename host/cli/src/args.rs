@@ -39,6 +39,9 @@ pub enum Command {
     /// Draw a workflow
     #[command(after_help = "Example:\n  stepwell graph steps/terraform-check --format html > graph.html")]
     Graph(GraphArgs),
+    /// Load folders of documents into a workflow's index, or try a search
+    #[command(after_help = "Example:\n  stepwell index steps/corrective-rag docs --search 'memory limit'")]
+    Index(crate::commands::IndexArgs),
     /// Build each component that has a `build` folder or script. This runs that project's build scripts, unsandboxed
     #[command(after_help = "Example:\n  stepwell build steps/terraform-check")]
     Build(BuildArgs),

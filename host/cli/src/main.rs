@@ -56,6 +56,7 @@ fn execute(command: Command, context: &Context) -> anyhow::Result<Exit> {
             Command::Validate(args) => commands::validate(*args, context).await,
             Command::Parse(args) => commands::parse(&args),
             Command::Graph(args) => commands::graph(args, context).await,
+            Command::Index(args) => commands::index(args, context).await,
             Command::Build(args) => commands::build(&args, context).await,
             Command::New(args) => commands::new(&args, context.format),
             Command::Setup(args) => commands::setup(args, context).await,

@@ -11,8 +11,14 @@
 
 #[cfg(feature = "client")]
 mod client;
+#[cfg(feature = "http")]
+mod http;
+#[cfg(feature = "llm")]
+mod llm;
 #[cfg(feature = "files")]
 mod files;
+#[cfg(feature = "index")]
+pub mod index;
 #[cfg(feature = "mcp")]
 mod mcp;
 #[cfg(feature = "sandbox")]
@@ -24,9 +30,15 @@ use stepwell::EngineBuilder;
 pub fn add_kinds(engine: EngineBuilder) -> EngineBuilder {
     #[cfg(feature = "files")]
     let engine = engine.resource_kind("files", files::open);
+    #[cfg(feature = "index")]
+    let engine = engine.resource_kind("index", index::open);
     #[cfg(feature = "mcp")]
     let engine = engine.resource_kind("mcp", mcp::open);
     #[cfg(feature = "sandbox")]
     let engine = engine.resource_kind("sandbox", sandbox::open);
+    #[cfg(feature = "http")]
+    let engine = engine.resource_kind("http", http::open);
+    #[cfg(feature = "llm")]
+    let engine = engine.resource_kind("llm", llm::open);
     engine
 }

@@ -2,7 +2,17 @@
 
 from typing import Any
 
-from stepwell import Context, Event, Failure, HumanResponseEvent, InputRequiredEvent, Retry, StartEvent, StopEvent, step
+from stepwell import (
+    Context,
+    Event,
+    Failure,
+    HumanResponseEvent,
+    InputRequiredEvent,
+    Retry,
+    StartEvent,
+    StopEvent,
+    step,
+)
 
 
 class Lane(Event):

@@ -2,14 +2,18 @@
 
 #![cfg(unix)]
 
+mod agent;
 mod authoring;
 mod building;
+mod indexing;
 mod inspecting;
+mod proxies;
 mod repository;
 mod running;
 mod stored;
 mod terminal;
 mod validating;
+mod workflows;
 
 use std::fs;
 use std::process::{Command, Output};

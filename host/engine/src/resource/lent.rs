@@ -71,15 +71,30 @@ impl Lent {
 
     /// As [`Resource::probe`].
     pub async fn probe(&self) -> Result<String, StepError> {
-        Ok(self.guard("it", self.0.resource.probe()).await?.parse().unwrap_or_default())
+        Ok(self
+            .guard("it", self.0.resource.probe(), StepError::retryable("timeout", ""))
+            .await?
+            .parse()
+            .unwrap_or_default())
     }
 
     pub(crate) async fn call_as(&self, name: &str, mut call: ResourceCall) -> Result<Json, StepError> {
         call.secrets = self.0.secrets.clone();
-        self.guard(name, self.0.resource.call(call)).await
+        let late = match self.is_safe_to_repeat(&call.method) {
+            true => StepError::retryable("timeout", ""),
+            false => {
+                StepError::permanent("outcome-unknown", ". It may or may not have happened, and is not safe to repeat")
+            }
+        };
+        self.guard(name, self.0.resource.call(call), late).await
     }
 
-    async fn guard(&self, name: &str, work: BoxFuture<'_, Result<Json, StepError>>) -> Result<Json, StepError> {
+    async fn guard(
+        &self,
+        name: &str,
+        work: BoxFuture<'_, Result<Json, StepError>>,
+        mut late: StepError,
+    ) -> Result<Json, StepError> {
         let timeout = self.0.timeout.unwrap_or_else(|| self.0.resource.timeout());
         match tokio::time::timeout(timeout, AssertUnwindSafe(work).catch_unwind()).await {
             Ok(Ok(result)) => self.0.secrets.hide_in(result),
@@ -87,7 +102,8 @@ impl Lent {
             Ok(Err(_)) => Err(StepError::permanent("resource-panicked", format!("{name} panicked in the host"))),
             Err(_) => {
                 let timeout = Limit::Timeout.show(timeout.as_millis() as u64);
-                Err(StepError::retryable("timeout", format!("{name} did not answer within {timeout}")))
+                late.message.insert_str(0, &format!("{name} did not answer within {timeout}"));
+                Err(late)
             }
         }
     }

@@ -29,7 +29,8 @@ pub trait Resource: Send + Sync + 'static {
     /// Makes one call. The future is dropped if the call times out or is no longer wanted.
     fn call(&self, call: ResourceCall) -> impl Future<Output = Result<Json, StepError>> + Send;
 
-    /// After this the step gets the retryable error `timeout`. Defaults to 60 s.
+    /// After this the step gets the retryable error `timeout`, or `outcome-unknown` if the call is not safe to repeat.
+    /// Defaults to 60 s.
     fn timeout(&self) -> Duration {
         DEFAULT_TIMEOUT
     }

@@ -113,7 +113,6 @@ impl Resource for Mcp {
         })
     }
 
-    /// Longer than a start and a call can take, because the engine's own timeout invites a retry.
     fn timeout(&self) -> Duration {
         START_TIMEOUT + self.tool_timeout + Duration::from_secs(10)
     }
