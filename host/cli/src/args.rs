@@ -36,6 +36,9 @@ pub enum Command {
     /// Print a file's data as a check sees it
     #[command(after_help = "Example:\n  stepwell parse main.tf")]
     Parse(crate::commands::ParseArgs),
+    /// Serve workflows over HTTP, with a page to watch their runs on
+    #[command(after_help = "Example:\n  stepwell serve steps/approval --listen 127.0.0.1:8080")]
+    Serve(Box<crate::commands::ServeArgs>),
     /// Draw a workflow
     #[command(after_help = "Example:\n  stepwell graph steps/terraform-check --format html > graph.html")]
     Graph(GraphArgs),
@@ -298,7 +301,7 @@ pub fn word<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, serde_json:
     serde_json::from_value(text.into())
 }
 
-fn pair(text: &str) -> Result<(String, String), String> {
+pub fn pair(text: &str) -> Result<(String, String), String> {
     let pair = text.split_once('=').filter(|(name, _)| !name.trim().is_empty());
     pair.map(|(name, value)| (name.trim().into(), value.into())).ok_or("expected a name, `=` and a value".into())
 }

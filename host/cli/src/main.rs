@@ -3,7 +3,6 @@
 mod args;
 mod commands;
 mod context;
-mod draw;
 mod fields;
 mod terminal;
 
@@ -55,6 +54,7 @@ fn execute(command: Command, context: &Context) -> anyhow::Result<Exit> {
             Command::Check(args) => commands::check(args, context).await,
             Command::Validate(args) => commands::validate(*args, context).await,
             Command::Parse(args) => commands::parse(&args),
+            Command::Serve(args) => commands::serve(*args, context).await,
             Command::Graph(args) => commands::graph(args, context).await,
             Command::Index(args) => commands::index(args, context).await,
             Command::Build(args) => commands::build(&args, context).await,

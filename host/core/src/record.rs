@@ -82,6 +82,9 @@ pub enum Happening {
         learned: Option<Box<Segment>>,
         usage: Usage,
         end: End,
+        /// What it printed, unless it failed: a failure has its own.
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        logs: String,
     },
     Published {
         ticket: Ticket,

@@ -30,6 +30,8 @@ pub(crate) struct Shared {
     pub kinds: Kinds,
     pub run_slots: Option<Arc<Semaphore>>,
     pub run_memory: RunMemory,
+    /// Each run that is at work holds a reference.
+    pub working: Arc<()>,
     pub keeper: Option<Arc<Keeper>>,
     pub cache: Option<PathBuf>,
     pub interpreters: BTreeMap<Language, PathBuf>,
@@ -93,15 +95,45 @@ impl Engine {
         Open::new(self, None, id, None)
     }
 
+    /// What the store knows of one run.
+    pub async fn run(&self, id: &str) -> Result<Option<RunInfo>, Error> {
+        let id = Name::from(id);
+        self.keeper()?.ask(move |store| store.run(&id)).await
+    }
+
+    /// Stops the runs that this engine has in memory, and gives them up for another host to go on with. Call it last.
+    pub async fn release_runs(&self) -> Result<(), Error> {
+        let runs = self.keeper()?.all();
+        futures_util::future::join_all(runs.iter().map(|run| run.release())).await.into_iter().collect()
+    }
+
+    /// How many runs are at work, or queued for it.
+    pub fn working(&self) -> usize {
+        Arc::strong_count(&self.0.working) - 1
+    }
+
     /// Stored runs, newest first.
     pub async fn runs(&self, query: Query) -> Result<Vec<RunInfo>, Error> {
         self.keeper()?.ask(move |store| store.runs(&query)).await
     }
 
-    /// Removes those of these stored runs that have ended, and the code and payloads that only they need. Gives their ids.
+    /// Removes those of these stored runs that have ended, with their child runs, and the code and payloads that only
+    /// they need. Gives their ids.
     pub async fn prune(&self, ids: impl IntoIterator<Item = impl Into<Name>>) -> Result<Vec<Name>, Error> {
-        let (keeper, ids) = (self.keeper()?, ids.into_iter().map(Into::into).collect::<Vec<_>>());
-        let removed = keeper.ask(move |store| store.delete(&ids)).await?;
+        let (keeper, mut ids) = (self.keeper()?, ids.into_iter().map(Into::into).collect::<Vec<_>>());
+        let remove = move |store: &dyn Store| {
+            let mut removed = Vec::new();
+            while !ids.is_empty() {
+                for id in store.delete(&std::mem::take(&mut ids))? {
+                    let children =
+                        store.runs(&Query { prefix: Some(crate::run::children_of(&id)), ..Query::default() })?;
+                    ids.extend(children.into_iter().map(|child| child.id));
+                    removed.push(id);
+                }
+            }
+            Ok(removed)
+        };
+        let removed = keeper.ask(remove).await?;
         removed.iter().filter_map(|id| keeper.find(id)).for_each(|run| keeper.forget(&run.id, &*run));
         Ok(removed)
     }
@@ -125,6 +157,7 @@ impl Engine {
             kinds: Kinds::default(),
             run_slots: None,
             run_memory: RunMemory::new(limits.get(Limit::HostMemory) / 4),
+            working: Arc::default(),
             keeper: None,
             cache: cache.clone(),
             interpreters: interpreters.clone(),
@@ -229,6 +262,7 @@ impl EngineBuilder {
             cache: cache.clone(),
             interpreters,
             interpreter_code: Arc::default(),
+            working: Arc::default(),
             private: hidden.into_iter().chain(cache).chain(store.iter().flat_map(|store| store.files())).collect(),
             keeper: store.map(Keeper::start).transpose().map_err(|error| Error::Host(error.to_string()))?,
         })))

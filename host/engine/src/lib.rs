@@ -48,11 +48,11 @@ pub use resource::{Lent, Methods, OpenError, Resource, ResourceCall, Setting, Si
 pub use run::{Answer, Events, Open, Report, Run, Start};
 pub use script::Language;
 pub use stepwell_core::graph::{Check, CheckOptions, Fault, Retry, StateAccess, StepOptions, Trigger};
-#[doc(hidden)]
-pub use stepwell_core::{Schema, text};
 pub use stepwell_core::{
     Allowed, BatchProgress, CallId, Cause, Ending, Entry, Event, Failure, Item, Json, Limit, LimitError, Limits, Name,
     Progress, Refusal, Request, Role, Status, StepError, StepProgress, Timestamp, Tokens, Trace, Usage, Verdict, kinds,
 };
+#[doc(hidden)]
+pub use stepwell_core::{Schema, text};
 pub use stepwell_sandbox::CompilerProcess;
 pub use workflow::{ComponentOutline, KindOutline, Outline, StepOutline, Workflow};

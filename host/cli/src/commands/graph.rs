@@ -5,8 +5,8 @@ use anyhow::Result;
 use crate::Exit;
 use crate::args::{GraphArgs, GraphFormat};
 use crate::context::{Context, Keep};
-use crate::draw::{self, Drawing};
 use crate::terminal::{Format, print_json, print_text};
+use stepwell_draw::{self as draw, Drawing};
 
 pub async fn graph(args: GraphArgs, context: &Context) -> Result<Exit> {
     let outline = context.load(&args.workflow, Keep::Nothing).await?.workflow.outline();

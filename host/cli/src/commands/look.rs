@@ -22,7 +22,7 @@ fn time(at: Timestamp) -> String {
 }
 
 pub async fn runs(RunsArgs { workflow, status, last, before }: RunsArgs, context: &Context) -> Result<Exit> {
-    let query = Query { workflow, status, before: before.map(Into::into), most: Some(last) };
+    let query = Query { workflow, status, prefix: None, before: before.map(Into::into), most: Some(last) };
     let runs = context.engine([], Keep::Runs)?.runs(query).await?;
     if context.format == Format::Json {
         print_json(&runs)?;

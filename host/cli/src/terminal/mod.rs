@@ -15,7 +15,7 @@ use serde::Serialize;
 
 pub use live::files_bar;
 pub use report::{cut, outcome, show};
-pub use watch::Watcher;
+pub use watch::{Watcher, interrupted};
 
 /// Indenting can make a deeply nested text a hundred times longer.
 const LONGEST_INDENTED: usize = 1 << 20;

@@ -96,17 +96,21 @@ impl Watcher<'_> {
     }
 }
 
-/// Ctrl-C, or on Unix a request to terminate.
-async fn interrupted() {
+/// Ctrl-C, or on Unix a request to terminate. On Unix it counts from this call, not from the first poll.
+pub fn interrupted() -> impl Future<Output = ()> {
     #[cfg(unix)]
-    let terminated =
-        async { tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()).ok()?.recv().await };
-    #[cfg(not(unix))]
-    let terminated = async { None::<()> };
-    tokio::select! {
-        Ok(()) = tokio::signal::ctrl_c() => {}
-        Some(()) = terminated => {}
-        else => std::future::pending().await,
+    let signals = {
+        use tokio::signal::unix::{SignalKind, signal};
+        signal(SignalKind::interrupt()).and_then(|interrupt| Ok((interrupt, signal(SignalKind::terminate())?)))
+    };
+    async move {
+        #[cfg(unix)]
+        if let Ok((mut interrupt, mut terminate)) = signals {
+            return tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} };
+        }
+        if tokio::signal::ctrl_c().await.is_err() {
+            std::future::pending().await
+        }
     }
 }
 

@@ -171,7 +171,7 @@ impl Execution {
         }
         // The machine is about to add to the recording, and would have to copy it if it were shared.
         self.work.recording = None;
-        Happening::Executed { ticket: self.work.ticket, learned: self.learned.take(), usage, end }
+        Happening::Executed { ticket: self.work.ticket, learned: self.learned.take(), usage, end, logs: String::new() }
     }
 
     /// Goes on in place, with the work that answers its need.

@@ -172,7 +172,7 @@ impl Machine {
             }
             _ if turn.run.ending.is_some() => return,
             Happening::Started { .. } => {}
-            Happening::Executed { ticket, learned, usage, end } => turn.executed(ticket, learned, usage, end),
+            Happening::Executed { ticket, learned, usage, end, .. } => turn.executed(ticket, learned, usage, end),
             Happening::Published { ticket, event } => turn.published(ticket, event),
             Happening::Returned { ticket, result, micros, tokens } => turn.returned(ticket, result, micros, tokens),
             Happening::Followed { ticket, news } => turn.followed(ticket, *news),

@@ -11,6 +11,8 @@ use crate::store::StoreError;
 use crate::{Error, Name};
 
 const CHUNKS_AT_ONCE: usize = 16;
+/// Past this, the rest of those chunks are left for later.
+const BYTES_AT_ONCE: u64 = 1 << 20;
 
 pub struct Fold {
     keeper: Arc<Keeper>,
@@ -56,6 +58,9 @@ impl Fold {
                 let chunks = store.chunks(&id, from, CHUNKS_AT_ONCE)?;
                 let (mut records, mut bytes) = (VecDeque::new(), 0);
                 for chunk in &chunks {
+                    if bytes > BYTES_AT_ONCE {
+                        return Ok((records, bytes, false));
+                    }
                     let text = unpack(store, chunk)?.ok_or_else(|| damaged(store, &id, "its checksum is wrong"))?;
                     bytes += text.len() as u64;
                     for record in serde_json::Deserializer::from_slice(&text).into_iter() {
@@ -69,6 +74,15 @@ impl Fold {
             self.ahead = records;
         }
         Ok(self.ahead.pop_front())
+    }
+
+    /// Has the next [`Self::next`] ask the store, even if it had no more.
+    pub fn look_again(&mut self) {
+        self.fetched.1 = false;
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.machine.as_ref().is_some_and(|machine| machine.ending().is_some())
     }
 
     pub fn apply(&mut self, record: Record) -> Vec<Command> {

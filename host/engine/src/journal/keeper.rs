@@ -97,6 +97,10 @@ impl Keeper {
         self.runs.lock().get(id).and_then(Weak::upgrade)
     }
 
+    pub fn all(&self) -> Vec<Arc<Driver>> {
+        self.runs.lock().values().filter_map(Weak::upgrade).collect()
+    }
+
     /// Forgets the driver for `id`, if it is `run`.
     pub fn forget(&self, id: &str, run: *const Driver) {
         let mut runs = self.runs.lock();

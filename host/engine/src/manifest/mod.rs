@@ -154,16 +154,23 @@ impl Manifest {
         found
     }
 
+    /// The files that it is loaded from: itself, its components, and those of its child workflows.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let files = |manifest: &Self| {
+            let code = manifest.components.values().filter_map(|component| component.path.clone());
+            code.chain(manifest.source.clone()).collect::<Vec<_>>()
+        };
+        files(self).into_iter().chain(self.descendants().iter().flat_map(files)).collect()
+    }
+
     /// All that decides what code runs, and with what grants.
     pub(crate) fn own_files(&self) -> Vec<PathBuf> {
-        let files = |manifest: &Self| {
-            let code = manifest.components.values().flat_map(|component| component.path.iter().chain(&component.build));
-            code.chain(&manifest.source).cloned().collect::<Vec<_>>()
-        };
         if !self.todays_files.is_empty() {
             return self.todays_files.clone();
         }
-        files(self).into_iter().chain(self.descendants().iter().flat_map(files)).collect()
+        let family = self.descendants();
+        let projects = family.iter().chain([self]).flat_map(Self::projects).map(|(_, project, _)| project.into());
+        projects.chain(self.files()).collect()
     }
 
     /// Overrides a step's own options.

@@ -14,6 +14,8 @@ use crate::{CallId, Error, Event, Failure, Json, Name, Run, StepError, Timestamp
 pub struct CallRecord {
     /// The point just after it, for [`Run::at`] and [`Run::fork`].
     pub at: u64,
+    /// When it began.
+    pub began: Timestamp,
     /// When it ended.
     pub time: Timestamp,
     /// The call.
@@ -34,6 +36,8 @@ pub struct CallRecord {
     pub resources: Vec<ResourceUse>,
     /// Why the step failed, if it did before it could try to commit.
     pub failure: Option<Box<Failure>>,
+    /// The head and tail of what it printed. A step that goes on after a wait prints again what it had printed.
+    pub logs: String,
     /// Its fuel, memory and time.
     pub usage: Usage,
 }
@@ -86,10 +90,13 @@ impl Run {
 }
 
 impl History {
-    /// The next call, or `None` after the last.
+    /// The next call, or `None` after the last so far. Asking again gives those that have been stored since.
     pub async fn next(&mut self) -> Result<Option<CallRecord>, Error> {
         while self.ready.is_empty() {
-            let Some(record) = self.fold.next().await? else { break };
+            let Some(record) = self.fold.next().await? else {
+                self.fold.look_again();
+                break;
+            };
             let time = record.at;
             self.note(&record.what);
             for command in self.fold.apply(record) {
@@ -105,12 +112,14 @@ impl History {
             return;
         };
         match what {
-            Happening::Returned { result, .. } => {
+            Happening::Returned { result, tokens, .. } => {
+                call.usage.tokens += *tokens;
                 if let Some(last) = call.resources.last_mut() {
                     (last.result, last.error) = (result.clone().ok(), result.clone().err());
                 }
             }
-            Happening::Executed { usage, end, .. } => {
+            Happening::Executed { usage, end, logs, .. } => {
+                call.logs = if let End::Failed(failure) = end { &failure.logs } else { logs }.clone();
                 call.usage += *usage;
                 call.failure = if let End::Failed(failure) = end { Some(failure.clone()) } else { None };
                 (call.output, call.changes) = effects(end);
@@ -124,6 +133,8 @@ impl History {
             Command::Execute(work) => {
                 let call = || CallRecord {
                     at: 0,
+                    began: time,
+                    logs: String::new(),
                     time,
                     call: work.ticket.0,
                     step: self.workflow.0.graph[work.step].name.clone(),

@@ -35,8 +35,13 @@ pub(super) struct Brood {
     pub cancelling: u32,
 }
 
-fn id_of(key: &str) -> String {
-    format!("child-{key:.32}")
+/// What the ids of a run's children begin with.
+pub fn children_of(parent: &str) -> String {
+    format!("child-{:.16}-", stepwell_sandbox::Digest::of(parent.as_bytes()).to_string())
+}
+
+fn id_of(parent: &str, key: &str) -> String {
+    format!("{}{key:.16}", children_of(parent))
 }
 
 impl Link {
@@ -47,7 +52,8 @@ impl Link {
             (invocation.child.clone().expect("the call is of a workflow"), parent.trace_of(&invocation));
         let slot = parent.inner.lock().brood.get_or_insert_default().slots.entry(ticket.0).or_default().clone();
         let mut slot = slot.lock().await;
-        let (run, is_new) = match slot.as_ref().filter(|run| run.id() == id_of(&invocation.idempotency_key)) {
+        let (run, is_new) = match slot.as_ref().filter(|run| run.id() == id_of(&parent.id, &invocation.idempotency_key))
+        {
             Some(run) => (run.clone(), false),
             None => parent.find_or_start(child, &invocation, &orders).await?,
         };
@@ -190,7 +196,7 @@ impl Driver {
         Arc::make_mut(&mut own.labels)
             .extend([(PARENT.into(), self.id.to_string()), (DEPTH.into(), depth.to_string())]);
         let (workflow, id) =
-            (child.load(&self.workflow.0.engine, &[]).await.map_err(failed)?, id_of(&call.idempotency_key));
+            (child.load(&self.workflow.0.engine, &[]).await.map_err(failed)?, id_of(&self.id, &call.idempotency_key));
         // What `--limit` and the run's own limits say holds for its children too.
         let given = self.workflow.0.manifest.forced.iter().chain(self.own.iter().flat_map(|own| own.limits.iter()));
         given.filter(|(limit, _)| !limit.is_for_host()).for_each(|(limit, value)| own.set_limit(limit, value));
@@ -235,7 +241,7 @@ impl Driver {
         let cancel = async move {
             let run = match (slot.lock().await.take(), parent.child(&resource)) {
                 (None, Some(child)) if let Ok(workflow) = child.load(&parent.workflow.0.engine, &[]).await => {
-                    parent.stored_child(workflow, &id_of(&key)).await.ok().flatten()
+                    parent.stored_child(workflow, &id_of(&parent.id, &key)).await.ok().flatten()
                 }
                 (run, _) => run,
             };

@@ -58,6 +58,8 @@ pub(super) struct Active {
     room: Option<Room>,
     /// What the engine has been told that it holds.
     counted: u64,
+    /// While it works: its place in the engine's count of those that do.
+    working: Option<Arc<()>>,
 }
 
 #[derive(Clone)]
@@ -126,7 +128,8 @@ impl Driver {
         inner.log.continue_from(shown);
         (inner.lost, inner.stays) = (None, inner.stays.wrapping_add(1));
         let journal = journal.map(Box::new);
-        inner.active = Some(Box::new(Active { machine, journal, live: HashMap::new(), room: None, counted: 0 }));
+        inner.active =
+            Some(Box::new(Active { machine, journal, live: HashMap::new(), room: None, counted: 0, working: None }));
         inner
     }
 
@@ -205,8 +208,10 @@ impl Driver {
         if held != active.counted {
             engine.run_memory.recount(std::mem::replace(&mut active.counted, held), held);
         }
-        if !is_running {
-            (active.live, active.room) = (HashMap::new(), None);
+        if is_running {
+            active.working.get_or_insert_with(|| engine.working.clone());
+        } else {
+            (active.live, active.room, active.working) = (HashMap::new(), None, None);
             active.machine.shrink();
         }
         match &mut active.journal {

@@ -19,7 +19,7 @@ pub(super) struct Log {
     /// Entries from this number on are not on disk yet, and so are not shown.
     stored: u64,
     has_reader: bool,
-    is_traced: bool,
+    pub is_traced: bool,
     trace: Option<Box<Trace>>,
 }
 
@@ -36,6 +36,8 @@ pub(super) struct Cursor {
     trace: u64,
     /// Entries that were read back from the store.
     backlog: VecDeque<Entry>,
+    /// Where the journal goes on after those.
+    fold: Option<Box<crate::journal::Fold>>,
 }
 
 impl Log {
@@ -144,13 +146,14 @@ impl<'a> Events<'a> {
                 }
             };
             if is_in_store {
-                match Box::pin(self.driver.read_stream(wanted)).await.ok()? {
-                    (entries, true) if entries.is_empty() => return None,
-                    (entries, _) if entries.is_empty() => {}
-                    (entries, _) => {
-                        cursor.lock().backlog = entries.into();
-                        continue;
-                    }
+                let fold = cursor.lock().fold.take();
+                let (entries, fold) = Box::pin(self.driver.read_stream(wanted, fold)).await.ok()?;
+                if !entries.is_empty() {
+                    let cursor = &mut *cursor.lock();
+                    (cursor.backlog, cursor.fold) = (entries.into(), Some(fold));
+                    continue;
+                } else if fold.has_ended() {
+                    return None;
                 }
             }
             changed.await;

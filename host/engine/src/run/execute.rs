@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use futures_util::future::{AbortRegistration, Abortable, Aborted, BoxFuture};
-use stepwell_core::{End, Execution, Happening, Output, Work};
+use stepwell_core::{End, Execution, Happening, Need, Output, Work};
 use stepwell_sandbox::{Call, Outcome, wit};
 
 use super::driver::{Link, Room};
@@ -68,7 +68,11 @@ impl Link {
         let outside = Outside::Run { link: self.clone(), share: Some(share.acquire_owned().await.ok()?), memory };
         let execution = Execution::new(workflow.0.graph.clone(), own.as_ref().map(|own| own.limits.clone()), work);
         let (mut seam, end, usage) = execute(workflow, Seam::new(outside, execution)).await;
-        (!seam.cancelled).then(|| seam.execution.report(end, usage))
+        let mut record = (!seam.cancelled).then(|| seam.execution.report(end, usage))?;
+        if let Happening::Executed { logs, .. } = &mut record {
+            *logs = seam.logs;
+        }
+        Some(record)
     }
 }
 
@@ -106,8 +110,11 @@ async fn execute(Workflow(workflow): &Workflow, host: Box<Seam>) -> (Box<Seam>, 
             End::Failed(failure)
         }
     };
-    if let End::Failed(failure) = &mut end {
-        failure.logs = logs;
+    match &mut end {
+        End::Failed(failure) => failure.logs = logs,
+        // The execution after it prints the same again.
+        End::Needs(need) if !matches!(**need, Need::Wait { .. }) => {}
+        _ => host.logs = logs,
     }
     (host, end, Usage::new(fuel, memory, time))
 }

@@ -24,6 +24,7 @@ pub use open::Open;
 pub use report::Report;
 pub use start::Start;
 
+pub(crate) use self::child::{PARENT, children_of};
 pub(crate) use self::driver::{Driver, now};
 pub(crate) use self::execute::replay;
 pub(crate) use self::orders::Order;
@@ -141,6 +142,16 @@ impl Run {
     /// What each step is doing and has used, and how far each batch is.
     pub async fn progress(&self) -> Result<Progress, Error> {
         self.driver.until(|machine| Some(machine.progress(self.driver.graph()))).await
+    }
+
+    /// [`Self::report`] and [`Self::progress`], at one moment.
+    pub async fn overview(&self) -> Result<(Report, Progress), Error> {
+        self.driver.until(|machine| Some((self.driver.report(machine), machine.progress(self.driver.graph())))).await
+    }
+
+    /// As [`Start::trace`], from now on.
+    pub fn trace(&self) {
+        self.driver.inner.lock().log.is_traced = true;
     }
 
     /// The value of a limit for the run as a whole, or for what enters it.

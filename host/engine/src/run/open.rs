@@ -123,7 +123,7 @@ impl Workflow {
             let query = Query { workflow: Some(self.name().into()), status: Some(status), ..Query::default() };
             for info in self.0.engine.runs(query).await?.into_iter().rev() {
                 // A child goes on when its parent does, and within that one's budgets.
-                if status == Status::Waiting && info.wakes.is_none() || info.labels.contains_key(super::child::PARENT) {
+                if status == Status::Waiting && info.wakes.is_none() || info.parent().is_some() {
                     continue;
                 }
                 let recover = async {

@@ -27,6 +27,12 @@ pub struct Report {
 }
 
 impl Report {
+    /// That of a run which has just started, made without waiting for what it has done since to be stored.
+    pub fn begun(run: &str) -> Self {
+        let (result, failure, requests, usage) = Default::default();
+        Self { run: run.into(), status: Status::Running, result, failure, requests, usage }
+    }
+
     /// The result as a `T`, or why there is none.
     pub fn output<T: DeserializeOwned>(&self) -> Result<T, Error> {
         match (&self.result, &self.failure) {

@@ -14,6 +14,8 @@ pub(super) struct Seam {
     pub halt: Option<Halt>,
     /// Its call was cancelled while it was parked.
     pub cancelled: bool,
+    /// What it printed, once it has ended well.
+    pub logs: String,
 }
 
 pub(super) enum Outside {
@@ -46,7 +48,7 @@ pub fn from_event(event: wit::Event) -> (String, String) {
 
 impl Seam {
     pub fn new(outside: Outside, execution: Execution) -> Box<Self> {
-        Box::new(Self { outside, execution, halt: None, cancelled: false })
+        Box::new(Self { outside, execution, halt: None, cancelled: false, logs: String::new() })
     }
 
     fn reply<T>(&mut self, reply: stepwell_core::Reply<T>) -> Reply<T> {

@@ -11,6 +11,9 @@ use crate::{Entry, Error, Failure, Limit, Status};
 
 /// A run whose next timer is nearer than this, in milliseconds, stays in memory for it.
 const SOON: u64 = 1000;
+/// What is read ahead for one reader, so that a slow one holds little.
+const ENTRIES_AT_ONCE: usize = 256;
+const BYTES_AT_ONCE: u64 = 256 << 10;
 
 impl Driver {
     pub(crate) fn keeper(&self) -> Result<&Arc<Keeper>, Error> {
@@ -81,6 +84,18 @@ impl Driver {
         self.changed.notify_waiters();
     }
 
+    /// Stops working on the run and gives it up, so that another host takes it without counting a death.
+    pub(crate) async fn release(self: &Arc<Self>) -> Result<(), Error> {
+        let _gate = self.gate.lock().await;
+        if self.inner.lock().active.as_ref().is_none_or(|active| active.journal.is_none()) {
+            return Ok(());
+        }
+        self.flush().await?;
+        self.fail(StoreError("this host has given the run up".into()));
+        let id = self.id.clone();
+        self.keeper()?.ask(move |store| store.release(&id)).await
+    }
+
     pub(crate) fn changed_elsewhere(self: &Arc<Self>, run: &RunInfo) {
         let mut inner = self.inner.lock();
         if inner.active.is_none() && self.workflow.0.stranded.is_none() {
@@ -139,15 +154,26 @@ impl Driver {
         fold.into_machine()
     }
 
-    /// The stored stream from entry `from`, and whether the run has ended.
-    pub(super) async fn read_stream(&self, from: u64) -> Result<(Vec<Entry>, bool), Error> {
-        let (mut fold, mut entries) = (self.fold()?.skip(|machine, _| machine.shown() <= from).await?, Vec::new());
-        while let Some(record) = fold.next().await? {
+    /// Some of the stored stream from entry `from`. `fold` is where the last reading left off.
+    pub(super) async fn read_stream(
+        &self,
+        from: u64,
+        fold: Option<Box<Fold>>,
+    ) -> Result<(Vec<Entry>, Box<Fold>), Error> {
+        let mut fold = match fold {
+            Some(fold) => fold,
+            None => Box::new(self.fold()?.skip(|machine, _| machine.shown() <= from).await?),
+        };
+        fold.look_again();
+        let (mut entries, mut since) = (Vec::new(), fold.bytes);
+        while entries.len() < ENTRIES_AT_ONCE && (entries.is_empty() || fold.bytes - since < BYTES_AT_ONCE) {
+            let Some(record) = fold.next().await? else { break };
+            since = if entries.is_empty() { fold.bytes } else { since };
             entries.extend(fold.apply(record).into_iter().filter_map(|command| match command {
                 Command::Show(entry) if entry.number >= from => Some(*entry),
                 _ => None,
             }));
         }
-        Ok((entries, fold.into_machine()?.ending().is_some()))
+        Ok((entries, fold))
     }
 }

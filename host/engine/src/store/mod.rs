@@ -104,6 +104,13 @@ pub struct RunInfo {
     pub plan: [u8; 32],
 }
 
+impl RunInfo {
+    /// For a child run, its parent's id.
+    pub fn parent(&self) -> Option<&str> {
+        self.labels.get(crate::run::PARENT).map(String::as_str)
+    }
+}
+
 /// Which runs to list.
 #[derive(Clone, Debug, Default)]
 pub struct Query {
@@ -113,6 +120,8 @@ pub struct Query {
     pub status: Option<Status>,
     /// Only those that were created before this one, to get the next page.
     pub before: Option<Name>,
+    /// Only those whose id begins with this. That must be quick, however many others there are.
+    pub prefix: Option<String>,
     /// At most this many. Defaults to all.
     pub most: Option<u32>,
 }

@@ -100,16 +100,16 @@ impl Store for Sqlite {
         Ok(self.rows(&format!("SELECT {RUN} FROM runs WHERE id = ?"), [id], run_info)?.pop())
     }
 
-    fn runs(&self, Query { workflow, status, before, most }: &Query) -> Stored<Vec<RunInfo>> {
+    fn runs(&self, Query { workflow, status, before, prefix, most }: &Query) -> Stored<Vec<RunInfo>> {
+        // Two texts, so that each has its own plan. No id has the last character.
+        let range = if prefix.is_some() { "id >= ?5 AND id < ?5 || char(1114111) AND +" } else { "?5 IS NULL AND " };
         let sql = format!(
-            "SELECT {RUN} FROM runs WHERE number < iif(?1 IS NULL, 1 << 62, (SELECT number FROM runs WHERE id = ?1))
-                AND workflow = coalesce(?2, workflow) AND status = coalesce(?3, status) ORDER BY number DESC LIMIT ?4"
+            "SELECT {RUN} FROM runs WHERE {range}number < iif(?1 IS NULL, 1 << 62, (SELECT number FROM runs WHERE id = ?1))
+                AND workflow = coalesce(?2, workflow) AND status = coalesce(?3, status) ORDER BY {}number DESC LIMIT ?4",
+            if prefix.is_some() { "+" } else { "" }
         );
-        self.rows(
-            &sql,
-            (before, workflow, status.map(|status| status.to_string()), most.map_or(-1, i64::from)),
-            run_info,
-        )
+        let status = status.map(|status| status.to_string());
+        self.rows(&sql, (before, workflow, status, most.map_or(-1, i64::from), prefix), run_info)
     }
 
     fn chunks(&self, id: &str, from: u64, most: usize) -> Stored<Vec<Vec<u8>>> {

@@ -1,0 +1,166 @@
+//! `stepwell serve`
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context as _, Result};
+use clap::Args;
+use rand::distr::{Alphanumeric, SampleString};
+use stepwell::{Engine, Limit, Manifest};
+use stepwell_server::{Access, Bounds, Catalog, Server};
+use tokio::net::TcpSocket;
+
+use crate::Exit;
+use crate::args::{limit, pair};
+use crate::context::{Context, Keep};
+use crate::terminal::{Format, interrupted, print_compact, say};
+
+#[derive(Args)]
+pub struct ServeArgs {
+    /// Folders with a stepwell.toml, manifests, or bare .wasm, .py or .js files
+    #[arg(value_name = "WORKFLOW", required = true)]
+    workflows: Vec<PathBuf>,
+    #[command(flatten)]
+    loading: Loading,
+    /// The address to listen at. Port 0 takes a free one
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
+    listen: String,
+    /// Ask for no token, so that every process of this machine can use it. Only on loopback
+    #[arg(long)]
+    no_auth: bool,
+    /// Also answer to this host name, such as a proxy's
+    #[arg(long, value_name = "NAME")]
+    allow_host: Vec<String>,
+    /// The largest body of a request [default: 16MiB]
+    #[arg(long, value_name = "SIZE", value_parser = |text: &str| Limit::EventSize.parse(text))]
+    max_body: Option<u64>,
+    /// The most open connections
+    #[arg(long, value_name = "N", default_value_t = Bounds::default().connections)]
+    max_connections: usize,
+    /// The most runs that are at work or queued
+    #[arg(long, value_name = "N", default_value_t = Bounds::default().runs)]
+    max_runs: usize,
+    /// How long runs may go on after SIGTERM [default: 25s]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    drain: Option<Duration>,
+}
+
+/// The flags of a command that loads several workflows.
+#[derive(Args, Clone)]
+pub struct Loading {
+    /// Point a mount at a folder, in each workflow that has it
+    #[arg(long, value_name = "NAME=DIR", value_parser = pair)]
+    mount: Vec<(String, String)>,
+    /// Set a limit, such as memory=512MiB, fuel=1e9 or timeout=2m
+    #[arg(long, value_name = "NAME=VALUE", value_parser = limit)]
+    pub limit: Vec<(Limit, u64)>,
+    /// Build the components first, as `stepwell build` does
+    #[arg(long)]
+    build: bool,
+}
+
+impl Loading {
+    /// The host's limits are those of the manifests, in order, and then the flags'.
+    pub fn engine(&self, workflows: &[PathBuf], context: &Context) -> Result<Engine> {
+        let manifests = workflows.iter().map(Manifest::open).collect::<Result<Vec<_>, _>>()?;
+        for (name, folder) in &self.mount {
+            let mut tried = manifests.iter().map(|manifest| manifest.clone().remount(name, folder));
+            tried.clone().find(Result::is_ok).or_else(|| tried.next()).transpose()?;
+        }
+        context.engine(
+            manifests.iter().flat_map(|manifest| manifest.limits().iter()).chain(self.limit.clone()),
+            Keep::Runs,
+        )
+    }
+
+    pub async fn catalog(&self, workflows: &[PathBuf], engine: &Engine) -> Result<Catalog> {
+        let manifests = workflows.iter().map(Manifest::open).collect::<Result<Vec<_>, _>>()?;
+        super::prepare(engine, &manifests, self.build).await?;
+        let source = |path: &PathBuf| {
+            let (path, flags) = (path.clone(), self.clone());
+            move || flags.manifest(&path)
+        };
+        Ok(Catalog::load(engine, workflows.iter().map(source).collect::<Vec<_>>()).await?)
+    }
+
+    fn manifest(&self, path: &PathBuf) -> Result<Manifest, stepwell::Error> {
+        let remount = |manifest: Manifest, (name, folder): &(String, String)| {
+            manifest.clone().remount(name, folder).unwrap_or(manifest)
+        };
+        let manifest = self.mount.iter().fold(Manifest::open(path)?, remount);
+        Ok(self.limit.iter().fold(manifest, |manifest, &(limit, value)| manifest.force_limit(limit, value)))
+    }
+}
+
+pub async fn serve(args: ServeArgs, context: &Context) -> Result<Exit> {
+    let given =
+        std::env::var("STEPWELL_TOKEN").ok().map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
+    let made = (given.is_none() && !args.no_auth).then(|| Alphanumeric.sample_string(&mut rand::rng(), 32));
+    let access = given.or(made.clone()).filter(|_| !args.no_auth).map_or(Access::Loopback, Access::Token);
+    let listener =
+        listen(&args.listen, &access).await.with_context(|| format!("cannot listen at `{}`", args.listen))?;
+    let catalog = args.loading.catalog(&args.workflows, &args.loading.engine(&args.workflows, context)?).await?;
+
+    let mut bounds = Bounds::default();
+    (bounds.body, bounds.drain) = (args.max_body.unwrap_or(bounds.body), args.drain.unwrap_or(bounds.drain));
+    (bounds.connections, bounds.runs) = (args.max_connections.min(most_connections()), args.max_runs);
+    let server = args.allow_host.iter().fold(Server::new(catalog.clone(), access).bounds(bounds), Server::allow_host);
+    let stop = interrupted();
+    catalog.recover().await?.iter().for_each(|left| say(format_args!("warning: {left}")));
+    announce(listener.local_addr()?, made.as_deref(), &catalog, context.format)?;
+
+    let stop = async {
+        stop.await;
+        say("stopping");
+    };
+    let reloaded = |name: &str, outcome| match outcome {
+        Ok(()) => say(format_args!("loaded `{name}` again")),
+        Err(error) => say(format_args!("warning: `{name}` keeps its last good code: {error}")),
+    };
+    tokio::select! {
+        served = server.serve(listener, stop) => served?,
+        () = catalog.reload_on_change(reloaded) => {}
+    }
+    Ok(Exit::Success)
+}
+
+async fn listen(address: &str, access: &Access) -> Result<tokio::net::TcpListener> {
+    let address = tokio::net::lookup_host(address).await?.next().context("it has no address")?;
+    access.check(address)?;
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    Ok(socket.listen(4096)?)
+}
+
+/// Many systems start a process with 1,024 descriptors. Some must be left for the store, mounts and resources.
+fn most_connections() -> usize {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+        let now = getrlimit(Resource::Nofile);
+        setrlimit(Resource::Nofile, Rlimit { current: now.maximum.or(Some(1 << 16)), ..now }).ok();
+        getrlimit(Resource::Nofile).current.map_or(usize::MAX, |most| most as usize / 4 * 3)
+    }
+    #[cfg(not(unix))]
+    usize::MAX
+}
+
+/// The token is in the link's fragment, which a browser never sends.
+fn announce(mut address: SocketAddr, token: Option<&str>, catalog: &Catalog, format: Format) -> Result<()> {
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() {
+            std::net::Ipv4Addr::LOCALHOST.into()
+        } else {
+            std::net::Ipv6Addr::LOCALHOST.into()
+        });
+    }
+    let (url, fragment) =
+        (format!("http://{address}"), token.map(|token| format!("#token={token}")).unwrap_or_default());
+    say(format_args!("serving {} at {url}/{fragment}", stepwell::text::list(catalog.names())));
+    if format == Format::Json {
+        print_compact(&serde_json::json!({ "url": url, "token": token }).to_string())?;
+    }
+    Ok(())
+}

@@ -1,0 +1,85 @@
+//! A request's body and query, with errors in the API's form.
+
+use std::time::Duration;
+
+use axum::body::Bytes;
+use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use serde::de::DeserializeOwned;
+use stepwell::Limit;
+
+use crate::problem::{Problem, Reply};
+use crate::server::App;
+
+/// A client that stops sending must not keep its connection for ever.
+const BODY_TIME: Duration = Duration::from_secs(60);
+const USUAL_PAGE: usize = 100;
+const LARGEST_PAGE: usize = 1000;
+
+/// JSON, whatever its content type says: `curl -d` says something else, and [`crate::guard`] keeps other sites' forms out.
+pub struct Body<T>(pub T);
+
+impl<T: DeserializeOwned> FromRequest<App> for Body<T> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, app: &App) -> Reply<Self> {
+        let read = tokio::time::timeout(BODY_TIME, Bytes::from_request(request, app)).await;
+        let read = read.map_err(|_| Problem(StatusCode::REQUEST_TIMEOUT, "the body did not arrive in time".into()))?;
+        let bytes = read.map_err(|refusal| match refusal.status() {
+            StatusCode::PAYLOAD_TOO_LARGE => too_large(app),
+            status => Problem(status, refusal.body_text()),
+        })?;
+        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+        serde_json::from_slice(json)
+            .map(Self)
+            .map_err(|error| Problem::bad(format_args!("the body is not the JSON that this route takes: {error}")))
+    }
+}
+
+pub fn too_large(app: &App) -> Problem {
+    Problem(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is over {}", Limit::EventSize.show(app.bounds.body)))
+}
+
+/// Pairs with an empty value are left out, because the client sends those for "no filter".
+pub struct Params(Vec<(String, String)>);
+
+impl<S: Sync> FromRequestParts<S> for Params {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Reply<Self> {
+        let pairs = axum::extract::Query::<Vec<(String, String)>>::try_from_uri(&parts.uri);
+        let mut pairs = pairs.map_err(|refusal| Problem::bad(refusal.body_text()))?.0;
+        pairs.retain(|(_, value)| !value.is_empty());
+        Ok(Self(pairs))
+    }
+}
+
+impl Params {
+    pub fn all(&self, name: &str) -> Vec<String> {
+        self.0.iter().filter(|(key, _)| key == name).map(|(_, value)| value.clone()).collect()
+    }
+
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.0.iter().rfind(|(key, _)| key == name).map(|(_, value)| &**value)
+    }
+
+    pub fn number(&self, name: &str) -> Reply<Option<u64>> {
+        self.text(name)
+            .map(str::parse)
+            .transpose()
+            .map_err(|_| Problem::bad(format_args!("`{name}` must be a whole number")))
+    }
+
+    pub fn flag(&self, name: &str, default: bool) -> Reply<bool> {
+        let flag = self.text(name).map_or(Ok(default), |text| text.to_ascii_lowercase().parse());
+        flag.map_err(|_| Problem::bad(format_args!("`{name}` must be `true` or `false`")))
+    }
+
+    pub fn limit(&self) -> Reply<usize> {
+        match self.number("limit")?.map_or(USUAL_PAGE, |limit| limit as usize) {
+            limit @ 1..=LARGEST_PAGE => Ok(limit),
+            _ => Err(Problem::bad(format_args!("`limit` must be from 1 to {LARGEST_PAGE}"))),
+        }
+    }
+}

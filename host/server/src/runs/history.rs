@@ -1,0 +1,98 @@
+//! A run's calls: a page of them in full, or all of them in brief.
+
+use std::io;
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::State;
+use serde::Serialize;
+use stepwell::{CallId, CallRecord, Error, History, Run, Status, Timestamp, Verdict};
+
+use super::Named;
+use super::lines::Framing;
+use crate::problem::Reply;
+use crate::request::Params;
+use crate::server::App;
+
+/// A page ends early past this much JSON.
+const PAGE_BYTES: usize = 8 << 20;
+const CHUNK_BYTES: usize = 32 << 10;
+/// How often a run that is being followed is looked at for new calls.
+const LOOK: Duration = Duration::from_millis(100);
+
+#[derive(Serialize)]
+pub struct Page {
+    calls: Vec<stepwell::Json>,
+    /// The `after` of the next page.
+    next: Option<u64>,
+}
+
+#[derive(Serialize)]
+struct Brief<'a> {
+    at: u64,
+    call: CallId,
+    step: &'a str,
+    attempt: u32,
+    verdict: Verdict,
+    began: Timestamp,
+    time: Timestamp,
+    fuel: u64,
+    micros: u64,
+}
+
+/// Several calls can end at one point, and a page never ends between those.
+pub async fn history(Named(run): Named, params: Params) -> Reply<Json<Page>> {
+    let (after, most, only) = (params.number("after")?.unwrap_or(0), params.limit()?, params.number("call")?);
+    let (mut history, mut calls, mut size, mut last) = (run.history().await?, Vec::new(), 0, after);
+    while let Some(call) = history.next().await? {
+        if call.at > last && (calls.len() >= most || size > PAGE_BYTES) {
+            return Ok(Json(Page { calls, next: Some(last) }));
+        }
+        if call.at > after && only.is_none_or(|only| call.call.0 == only) {
+            let json = stepwell::Json::new(&call).expect("a call has a JSON form");
+            (size, last) = (size + json.as_str().len(), call.at);
+            calls.push(json);
+        }
+    }
+    Ok(Json(Page { calls, next: None }))
+}
+
+pub async fn calls(State(app): State<App>, Named(run): Named, params: Params) -> Reply {
+    let (after, follows) = (params.number("after")?.unwrap_or(0), params.flag("follow", false)?);
+    let chunk = move |(run, mut history): (Run, History)| async move {
+        let chunk = next_chunk(&run, &mut history, after, follows).await.map_err(io::Error::other)?;
+        Ok((!chunk.is_empty()).then_some((chunk, (run, history))))
+    };
+    let history = run.history().await?;
+    Ok(Framing::Ndjson.respond(&app, futures_util::stream::try_unfold((run, history), chunk)))
+}
+
+/// Empty at the end.
+async fn next_chunk(run: &Run, history: &mut History, after: u64, mut follows: bool) -> Result<String, Error> {
+    let mut chunk = String::new();
+    while chunk.len() < CHUNK_BYTES {
+        match history.next().await? {
+            Some(CallRecord { at, .. }) if at <= after => {}
+            Some(CallRecord { at, call, step, attempt, verdict, began, time, usage, .. }) => {
+                let brief = Brief {
+                    at,
+                    call,
+                    step: &step,
+                    attempt,
+                    verdict,
+                    began,
+                    time,
+                    fuel: usage.fuel,
+                    micros: usage.micros,
+                };
+                chunk += &Framing::Ndjson.frame(None, &brief);
+            }
+            None if !follows || !chunk.is_empty() => break,
+            None => {
+                tokio::time::sleep(LOOK).await;
+                follows = matches!(run.info().await?.status, Status::Running | Status::Waiting);
+            }
+        }
+    }
+    Ok(chunk)
+}
