@@ -139,3 +139,23 @@ async fn it_is_optimised_as_it_grows_and_still_takes_changes() {
     index.put(&[("699", "banana"), ("697", "cherry")]).await;
     assert_eq!((index.find("apple x697").await, index.find("banana cherry").await.len()), (vec![], 2));
 }
+
+#[tokio::test]
+async fn a_long_file_loses_no_line() {
+    let place = Place::embedded();
+    let (index, docs) = (place.open(), place.folder.path().join("docs"));
+    let lines = Vec::from_iter((1..=800).map(|n| format!("- {n} {}", "é".repeat(42))));
+    fs::create_dir(&docs).unwrap();
+    fs::write(docs.join("list.md"), lines.join("\n")).unwrap();
+    stepwell_resources::index::Folder::list(docs).await.unwrap().load(&index.0, || {}).await.unwrap();
+    let mut found = index.call("search", json!({ "query": "é".repeat(42), "limit": 100 })).await.unwrap();
+    let hits = found["hits"].as_array_mut().unwrap();
+    hits.sort_by_key(|hit| hit["payload"]["chunk"].as_u64());
+    let mut rest = &lines[..];
+    for hit in hits {
+        assert_eq!(hit["payload"]["line"], lines.len() - rest.len() + 1);
+        let own = Vec::from_iter(hit["text"].as_str().unwrap().lines());
+        assert_eq!(rest.split_off(..own.len()).unwrap(), own);
+    }
+    assert!(rest.is_empty(), "{rest:?}");
+}
