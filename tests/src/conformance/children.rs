@@ -55,7 +55,9 @@ pub async fn children_share_their_parents_budgets<H: Hosting>() {
     assert_eq!((report.usage.calls, report.output::<Value>().unwrap()), (10, json!([[], []])));
     let (run, _) = start_with::<H>(family().limit(Limit::RunCalls, 8), twice.clone(), json!({})).await;
     let report = run.finish().await;
-    assert!(report.usage.calls <= 8 && report.failure.is_some_and(|failure| failure.message.contains("run_calls")));
+    assert!(
+        report.usage.calls <= 8 && report.failure.is_some_and(|failure| failure.message.contains("`run_calls` is 8"))
+    );
 
     let (run, _) = start_with::<H>(family().resource("child", json!({ "max_calls": 1 })), twice, json!({})).await;
     assert!(failure(&run, Cause::Limit).await.message.contains("max_calls"));

@@ -2,6 +2,7 @@
 
 mod workflow;
 #[cfg(unix)]
+mod declared;
 mod files;
 #[cfg(unix)]
 mod mcp;

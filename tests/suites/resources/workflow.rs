@@ -50,6 +50,22 @@ fn cancelling_a_waiting_parent_cancels_its_child_and_resuming_it_resumes_that() 
 }
 
 #[test]
+fn a_child_is_answered_only_through_its_parent_and_is_never_begun_again() {
+    let (folder, elsewhere) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    park::<Sqlite>(folder.path(), family(), through_child(json!([[["ask", 1]]])));
+    let document = host::<Sqlite>(folder.path()).live(async |engine| {
+        let child = engine.open(&engine.runs(Query::default()).await.unwrap()[0].id).await.unwrap();
+        assert!(child.send(reply(1, "yes")).await.unwrap_err().to_string().contains("is a child of `it`"));
+        engine.open("it").await.unwrap().export().await.unwrap()
+    });
+    host::<Sqlite>(elsewhere.path()).live(async |engine| {
+        let run = engine.load(family()).await.unwrap().import(&document).await.unwrap();
+        run.send(reply(1, "yes")).await.unwrap();
+        assert_eq!(run.finish().await.unwrap().failure.unwrap().kind.as_deref(), Some("child-lost"));
+    });
+}
+
+#[test]
 fn a_fork_has_a_child_of_its_own() {
     let folder = tempfile::tempdir().unwrap();
     park::<Sqlite>(folder.path(), family(), through_child(json!([[["ask", 1]]])));

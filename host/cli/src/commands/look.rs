@@ -91,7 +91,7 @@ fn describe(call: &CallRecord) -> String {
             used.resource,
             used.method,
             value(used.arguments.as_str()),
-            value(result.unwrap_or("cut off"))
+            value(result.unwrap_or(if call.verdict == stepwell::Verdict::Waiting { "waits" } else { "cut off" }))
         )
     });
     let changes = call.changes.iter().map(|change| {

@@ -101,6 +101,8 @@ impl Machine {
         ids.sort();
         Some(if named.is_none() && (asked.by_id || ids.len() > 1) {
             Err(Refusal::NeedsId(ids.iter().map(ToString::to_string).collect()))
+        } else if asked.deadline.is_some_and(|deadline| deadline <= self.now) {
+            Err(Refusal::NotOpen(format!("request `{request}` is closed: its time has passed")))
         } else if !fits(asked) {
             let matching = asked.matching.as_ref().map(|matching| format!(", with {matching}")).unwrap_or_default();
             Err(Refusal::Invalid(format!(

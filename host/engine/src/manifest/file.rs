@@ -8,6 +8,7 @@ use std::path::Path;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+use serde_json::{Map, Value};
 use stepwell_core::text::did_you_mean;
 
 use super::{Component, Manifest, Mount};
@@ -87,6 +88,12 @@ pub fn reword(message: &str) -> String {
         hint if hint.is_empty() => format!("unknown key `{found}`; the keys here are `{}`", known.join("`, `")),
         hint => format!("unknown key `{found}`{hint}"),
     }
+}
+
+/// serde would quote a value that is not a table, and here that may be a secret.
+pub fn resources<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, Map<String, Value>>, D::Error> {
+    serde_json::from_value(Value::deserialize(deserializer)?)
+        .map_err(|_| serde::de::Error::custom("each resource is a table of its own, such as `[resources.llm]`"))
 }
 
 /// Each mount is a table, or just its path.

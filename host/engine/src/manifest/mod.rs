@@ -36,7 +36,7 @@ pub struct Manifest {
     #[serde(deserialize_with = "file::mounts")]
     pub(crate) mounts: BTreeMap<String, Mount>,
     /// Never written out, because a table may hold a secret. A stored run gets today's.
-    #[serde(skip_serializing)]
+    #[serde(skip_serializing, deserialize_with = "file::resources")]
     pub(crate) resources: BTreeMap<String, Map<String, Value>>,
     pub(crate) steps: BTreeMap<String, StepOptions>,
     pub(crate) limits: Limits,

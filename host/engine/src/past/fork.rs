@@ -47,6 +47,9 @@ impl Fork {
         let Self { original, at, id, state, workflow } = self;
         let driver = &original.driver;
         original.check_point(at).await?;
+        if let Some(parent) = original.labels().get(crate::run::PARENT) {
+            return Err(Error::Input(format!("run `{}` is a child of `{parent}`. Fork that one", original.id())));
+        }
         let workflow = workflow.map_or_else(|| driver.check_can_run().map(|()| driver.workflow.clone()), Ok)?;
         // Before it is stored, so that a refusal leaves no run behind.
         workflow.0.check_resources(&|name| driver.own.as_ref().is_some_and(|own| own.resources.get(name).is_some()))?;

@@ -38,6 +38,10 @@ impl Setting {
     pub(super) fn read(&self) -> Result<(&str, String), OpenError> {
         match &self.0 {
             Source::Text(text) => Ok(("", text.clone())),
+            // Most likely it is the secret itself, so it is not quoted.
+            Source::Variable { env, .. } if !env.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') => {
+                Err("`env` takes the name of a variable, not its value".into())
+            }
             Source::Variable { env, default, prefix } => {
                 // A value that was pasted, or read from a file, often ends in a line break.
                 let set =

@@ -123,6 +123,15 @@ impl Link {
                 self.submit(Happening::Followed { ticket, news: Box::new(now) });
             }
             match ending {
+                // What ran out is the parent's, so it is the parent that ends, and can be resumed with more.
+                Some(Ending::Failed(failure))
+                    if let Some(limit @ (Limit::RunCalls | Limit::RunFuel)) = failure.limit
+                        && run.limit(limit) < run.driver.graph().limits.get(limit) =>
+                {
+                    let what = "the run and its children have used up their budget";
+                    self.submit(Happening::Failed(Failure::past(limit, parent.limit(limit), what)));
+                    return Ok(None);
+                }
                 Some(Ending::Failed(failure)) => return Err(child_failed(&invocation.call.resource, &run, &failure)),
                 Some(Ending::Cancelled) => {
                     return Err(StepError::permanent("cancelled", format!("run `{}` was cancelled", run.id())));
@@ -166,6 +175,19 @@ fn child_failed(resource: &str, run: &Run, failure: &Failure) -> StepError {
 impl Driver {
     pub(super) fn is_child(&self) -> bool {
         self.own.as_ref().is_some_and(|own| own.labels.contains_key(PARENT))
+    }
+
+    /// A child is acted on through its parent, which would otherwise take answers for questions that are closed. One
+    /// whose parent has ended or is gone is nobody's.
+    pub(super) async fn check_not_followed(&self) -> Result<(), Error> {
+        let Some(parent) = self.own.as_ref().and_then(|own| own.labels.get(PARENT)) else { return Ok(()) };
+        match self.workflow.0.engine.run(parent).await?.map(|parent| parent.status) {
+            Some(Status::Running | Status::Waiting) => Err(Error::Unavailable(format!(
+                "run `{}` is a child of `{parent}`. Answer, resume or cancel that one",
+                self.id
+            ))),
+            _ => Ok(()),
+        }
     }
 
     fn glance<T>(&self, look: impl FnOnce(&Machine) -> T) -> Option<T> {
@@ -216,6 +238,11 @@ impl Driver {
         // A handle that is dropped leaves the engine, so the next one has these limits.
         let is_new = stored.is_none();
         drop(stored);
+        if is_new && orders.next.is_some() {
+            let message =
+                format!("its child run `{id}` is not in this store, and starting it again would repeat what it did");
+            return Err(StepError::permanent("child-lost", message));
+        }
         let run = match is_new {
             true => Start::new(workflow.clone(), &call.call.arguments).id(&id).owning(own).await,
             false => Open::new(&workflow.0.engine, Some(workflow), &id, Some(own)).await,
@@ -247,7 +274,8 @@ impl Driver {
             };
             // If the store fails, the child stops as its parent does.
             if let Some(run) = run {
-                run.cancel().await.ok();
+                run.driver.order(Order::Cancel).await.ok();
+                run.driver.children_cancelled().await;
             }
             parent.inner.lock().brood.get_or_insert_default().cancelling -= 1;
             parent.changed.notify_waiters();

@@ -111,11 +111,13 @@ impl Run {
     pub async fn send(&self, Answer { kind, payload, request }: Answer) -> Result<(), Error> {
         let payload = payload.map_err(|error| Refusal::Invalid(format!("the answer has no JSON form: {error}")))?;
         start::check_size(&payload, "the answer", |limit| self.driver.limit(limit)).map_err(Refusal::Invalid)?;
+        self.driver.check_not_followed().await?;
         self.driver.order(Order::Answer { event: Event { kind: kind.into(), payload }, request }).await
     }
 
     /// Ends it, and stops its calls, resource calls and child runs. What they have not committed is dropped.
     pub async fn cancel(&self) -> Result<(), Error> {
+        self.driver.check_not_followed().await?;
         self.driver.order(Order::Cancel).await?;
         self.driver.children_cancelled().await;
         Ok(())
@@ -126,6 +128,7 @@ impl Run {
     pub async fn resume(&self) -> Result<(), Error> {
         self.driver.keeper()?;
         self.driver.check_can_run()?;
+        self.driver.check_not_followed().await?;
         self.driver.order(Order::Resume).await
     }
 

@@ -154,7 +154,8 @@ impl Host for Seam {
             let max_calls = of_child.or_else(|| Some(driver?.resource(&name)?.max_calls(&method))).unwrap_or(u64::MAX);
             // A parked instance counts against the host's room for those, and no longer against the run's share.
             let park = |seam: &mut Self| {
-                let stays = lease.park();
+                // A child may wait for days, and what an execution has used is counted only when it ends.
+                let stays = of_child.is_none() && lease.park();
                 if let Outside::Run { share, .. } = &mut seam.outside {
                     share.take_if(|_| stays);
                 }
