@@ -22,7 +22,7 @@ pub struct Failure {
     /// Whether another attempt could succeed. Defaults to true; a step is retried only if it has a `retry` option.
     pub retryable: bool,
     /// Anything else that a handler may want.
-    pub details: Option<Value>,
+    pub details: Option<Box<Value>>,
 }
 
 impl Failure {
@@ -40,7 +40,7 @@ impl Failure {
     /// Attaches data for an error handler and the report.
     #[must_use]
     pub fn with_details(self, details: Value) -> Self {
-        Self { details: Some(details), ..self }
+        Self { details: Some(details.into()), ..self }
     }
 
     /// Keeps the kind of an error that has one. Any other gets the kind `error`.

@@ -52,7 +52,7 @@ impl Room {
     }
 
     /// The findings in a check's result, and why they are not all that it meant to give, if they are not.
-    pub fn read(&self, result: &Json) -> Result<(Vec<Given>, Option<Box<Failure>>), Box<Failure>> {
+    pub fn read(&self, result: &Json) -> crate::pass::Fallible<(Vec<Given>, Option<Box<Failure>>)> {
         let past = |limit| Failure::past(limit, self.limits.get(limit), "it gave too many findings");
         if result.as_str().len() as u64 > self.limits.get(Limit::EventSize) {
             return Err(past(Limit::EventSize));

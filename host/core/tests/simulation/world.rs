@@ -226,6 +226,7 @@ impl World {
                     }
                     self.audit.shown(*entry, &mut self.model);
                 }
+                Command::Abandon { .. } => panic!("no workflow here has a child"),
                 Command::Began { .. } => {}
                 Command::Settled { call, verdict, .. } => {
                     self.parked.remove(&call);
