@@ -6,15 +6,20 @@ use anyhow::{Context as _, Result};
 use etcetera::BaseStrategy;
 use stepwell::store::Sqlite;
 use stepwell::{CompilerProcess, Engine, Limit, Limits, Manifest, Open, Workflow};
+use stepwell_telemetry::{Metrics, Spans};
 
 use crate::args::{StoredArgs, WorkflowArgs};
 use crate::terminal::Format;
 
+#[derive(Clone)]
 pub struct Context {
     pub compiler: CompilerProcess,
     pub format: Format,
     /// The store that was asked for, in place of the user's own.
     pub store: Option<PathBuf>,
+    /// These observe every engine that it makes.
+    pub metrics: Option<Metrics>,
+    pub spans: Option<Spans>,
 }
 
 /// Whether a command uses the store.
@@ -45,6 +50,8 @@ impl Context {
             // The store holds other runs' data, whether or not this one goes into it.
             Keep::Nothing => store.iter().flat_map(Sqlite::files_of).fold(engine, stepwell::EngineBuilder::hide),
         };
+        let engine = self.metrics.iter().cloned().fold(engine, stepwell::EngineBuilder::observer);
+        let engine = self.spans.iter().cloned().fold(engine, stepwell::EngineBuilder::observer);
         Ok(engine.compiler(self.compiler).build()?)
     }
 

@@ -15,13 +15,15 @@ use crate::memory::{RunMemory, default_host_memory};
 use crate::resource::{Kinds, Resources};
 use crate::store::{Blob, Query, RunInfo, Store};
 use crate::{
-    CompilerProcess, Component, Error, Language, Limit, Limits, Manifest, Name, Open, OpenError, Outline, Resource,
-    Site, Source, Workflow,
+    CompilerProcess, Component, Detail, Error, Language, Limit, Limits, Manifest, Name, Observer, Open, OpenError,
+    Outline, Resource, Site, Source, Workflow,
 };
 
 /// Loads workflows, and runs their calls in one pool of instances. Make one, and clone it freely.
 #[derive(Clone)]
 pub struct Engine(pub(crate) Arc<Shared>);
+
+type Compiled = (Blob, Arc<Code>);
 
 pub(crate) struct Shared {
     pub sandbox: Arc<Sandbox>,
@@ -36,9 +38,12 @@ pub(crate) struct Shared {
     pub cache: Option<PathBuf>,
     pub interpreters: BTreeMap<Language, PathBuf>,
     /// Each interpreter that has been used. It stays, because reading one takes far longer than loading a script.
-    pub interpreter_code: Arc<[OnceCell<(Blob, Arc<Code>)>; 2]>,
+    pub interpreter_code: Arc<[OnceCell<Compiled>; 2]>,
     /// What no mount may show.
     pub private: Vec<PathBuf>,
+    pub observers: Vec<Box<dyn Observer>>,
+    /// The most that any of them wants.
+    pub detail: Detail,
 }
 
 /// Sets up an [`Engine`].
@@ -52,6 +57,7 @@ pub struct EngineBuilder {
     compiler: Option<CompilerProcess>,
     store: Option<Box<dyn Store>>,
     hidden: Vec<PathBuf>,
+    observers: Vec<Box<dyn Observer>>,
     interpreters: BTreeMap<Language, PathBuf>,
 }
 
@@ -74,6 +80,7 @@ impl Engine {
             compiler: None,
             store: None,
             hidden: Vec::new(),
+            observers: Vec::new(),
             interpreters: BTreeMap::new(),
         }
     }
@@ -145,7 +152,7 @@ impl Engine {
             .ok_or_else(|| Error::Unavailable("this needs a store. Give the engine one with `store`".into()))
     }
 
-    /// An engine on the same instances, cache and limits, with no store, no resources and no `max_runs`.
+    /// An engine on the same instances, cache and limits, with no store, no resources, no observers and no `max_runs`.
     ///
     /// Its runs never queue behind this engine's, so a resource may wait for them.
     pub fn ephemeral(&self) -> Self {
@@ -163,6 +170,8 @@ impl Engine {
             interpreters: interpreters.clone(),
             interpreter_code: self.0.interpreter_code.clone(),
             private: private.clone(),
+            observers: Vec::new(),
+            detail: Detail::Counts,
         }))
     }
 
@@ -199,6 +208,12 @@ impl EngineBuilder {
     /// Makes runs durable, as in `.store(Sqlite::open("runs.db")?)`. Defaults to keeping them in memory only.
     pub fn store(self, store: impl Store) -> Self {
         Self { store: Some(Box::new(store)), ..self }
+    }
+
+    /// Adds an observer of its runs, calls and resource calls. `stepwell-telemetry` has one for metrics and one for spans.
+    pub fn observer(mut self, observer: impl Observer) -> Self {
+        self.observers.push(Box::new(observer));
+        self
     }
 
     /// Sets a limit, in bytes, milliseconds or a count. A manifest or a run may override one that is not the host's.
@@ -243,7 +258,7 @@ impl EngineBuilder {
 
     /// Reserves the pool of instances. This needs no runtime.
     pub fn build(self) -> Result<Engine, Error> {
-        let Self { limits, resources, kinds, max_runs, cache, compiler, store, hidden, interpreters } = self;
+        let Self { limits, resources, kinds, max_runs, cache, compiler, store, hidden, observers, interpreters } = self;
         let memory = limits.explicit(Limit::HostMemory).unwrap_or_else(default_host_memory);
         let options = Options {
             memory: memory - memory / 4,
@@ -264,6 +279,8 @@ impl EngineBuilder {
             interpreter_code: Arc::default(),
             working: Arc::default(),
             private: hidden.into_iter().chain(cache).chain(store.iter().flat_map(|store| store.files())).collect(),
+            detail: observers.iter().map(|observer| observer.detail()).max().unwrap_or_default(),
+            observers,
             keeper: store.map(Keeper::start).transpose().map_err(|error| Error::Host(error.to_string()))?,
         })))
     }

@@ -42,6 +42,8 @@ pub struct Journal {
     pub listed: Option<bool>,
     /// Its last append is on its way, and gives the run up. Nothing more may happen to it here.
     pub closing: bool,
+    /// For observers: when this host resumed the run after it had ended.
+    pub resumed: Option<crate::Timestamp>,
 }
 
 /// Why records will never be on disk.
@@ -78,6 +80,7 @@ impl Journal {
             replies: Vec::new(),
             listed: None,
             closing: false,
+            resumed: None,
         }
     }
 

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use stepwell_core::text::{did_you_mean, list};
 
 use super::setting::Secrets;
-use crate::{Json, Name, StepError, Tokens};
+use crate::{Detail, Json, Name, StepError, Tokens};
 
 /// One call of a resource. The method and the arguments are the step's words: check them as you would a request's.
 #[derive(Clone)]
@@ -30,19 +31,21 @@ pub struct ResourceCall {
     pub result_size: u64,
     pub(crate) sink: Arc<Sink>,
     pub(crate) secrets: Secrets,
+    pub(crate) detail: Detail,
 }
 
 /// Where a call puts what is not its result.
 #[derive(Default)]
 pub(crate) struct Sink {
     pub tokens: Mutex<Tokens>,
+    pub attributes: Mutex<Vec<(&'static str, Value)>>,
     pub preview: Option<Box<dyn Fn(String) + Send + Sync>>,
 }
 
 impl ResourceCall {
     /// A call that is no step's, for [`Lent::call`](crate::Lent::call).
     pub fn new(method: impl Into<String>, arguments: impl Into<Json>) -> Self {
-        let (run, step, labels, sink, secrets) = Default::default();
+        let (run, step, labels, sink, secrets, detail) = Default::default();
         let (idempotency_key, result_size) =
             (uuid::Uuid::now_v7().to_string(), crate::Limit::EventSize.default_value());
         Self {
@@ -55,13 +58,14 @@ impl ResourceCall {
             result_size,
             sink,
             secrets,
+            detail,
         }
     }
 
-    /// A call of another resource, on behalf of this one. Its tokens count for the same step.
+    /// A call of another resource, on behalf of this one. Its tokens count for the same step; its attributes are dropped.
     #[must_use]
     pub fn onward(&self, method: impl Into<String>, arguments: impl Into<Json>) -> Self {
-        Self { method: method.into(), arguments: arguments.into(), ..self.clone() }
+        Self { method: method.into(), arguments: arguments.into(), detail: Detail::Counts, ..self.clone() }
     }
 
     /// The arguments as a `T`, or the error `bad-arguments`.
@@ -91,6 +95,34 @@ impl ResourceCall {
     /// Adds to the run's usage, whether or not the call then succeeds.
     pub fn count(&self, tokens: Tokens) {
         *self.sink.tokens.lock() += tokens;
+    }
+
+    /// Tells the engine's observers something of this call, under its name in OpenTelemetry's conventions: a text, a
+    /// number, a boolean or a list of texts. It replaces an earlier value, and null is left out.
+    pub fn attribute(&self, name: &'static str, value: impl Into<Value>) {
+        if self.detail == Detail::Counts {
+            return;
+        }
+        let hide = |value| match value {
+            Value::String(text) => self.secrets.hide(&text).into(),
+            Value::Array(_) | Value::Object(_) => self.secrets.hide(&value.to_string()).into(),
+            plain => plain,
+        };
+        let value = match value.into() {
+            Value::Null => return,
+            Value::Array(items) => items.into_iter().map(hide).collect(),
+            value => hide(value),
+        };
+        let mut attributes = self.sink.attributes.lock();
+        attributes.retain(|(other, _)| *other != name);
+        attributes.push((name, value));
+    }
+
+    /// An attribute that holds a prompt, arguments or a result. It is made only if the operator has asked for those.
+    pub fn content<T: std::fmt::Display>(&self, name: &'static str, text: impl FnOnce() -> T) {
+        if self.detail == Detail::Content {
+            self.attribute(name, text().to_string());
+        }
     }
 }
 

@@ -18,6 +18,7 @@ use tokio::sync::{Notify, OnceCell, OwnedSemaphorePermit, Semaphore, oneshot};
 use super::child::Brood;
 use super::events::Log;
 use super::execute::Job;
+use super::observe::Stretch;
 use super::orders::Order;
 use super::start::{Own, run_limit};
 use crate::journal::Journal;
@@ -53,7 +54,7 @@ pub(super) struct Active {
     pub machine: Machine,
     /// `None` with no store, and once a stored run is complete.
     pub journal: Option<Box<Journal>>,
-    live: HashMap<CallId, Live>,
+    pub live: HashMap<CallId, Live>,
     /// While it works: what its jobs queue for.
     room: Option<Room>,
     /// What the engine has been told that it holds.
@@ -76,11 +77,12 @@ pub(super) struct Room {
 
 /// What is being done for one call.
 #[derive(Default)]
-struct Live {
+pub(super) struct Live {
     execution: Option<AbortHandle>,
     /// The execution has kept its instance, and goes on when it is sent its next work.
     parked: Option<oneshot::Sender<Work>>,
     invocation: Option<AbortHandle>,
+    pub stretch: Stretch,
 }
 
 /// The way back to a run for the work of one of its stays in memory. What comes back too late is dropped.
@@ -136,7 +138,7 @@ impl Driver {
     /// Stops all that is being done for the run, and takes it out of memory.
     pub(super) fn evict(&self, inner: &mut Inner) {
         let Some(active) = inner.active.take() else { return };
-        active.live.into_values().for_each(Live::abort);
+        active.live.values().for_each(Live::abort);
         self.workflow.0.engine.0.run_memory.recount(active.counted, 0);
     }
 
@@ -145,6 +147,7 @@ impl Driver {
         if active.machine.ending().is_some() && !matches!(what, Happening::Resumed { .. }) {
             return;
         }
+        self.note(active, &what);
         let record = Record { at: now(), what };
         if let Some(journal) = &mut active.journal {
             journal.push(&record);
@@ -165,7 +168,11 @@ impl Driver {
         let link = || Link { driver: self.clone(), stay: *stays };
         let (mut first, mut others, mut changed, mut urgent) = (None, Vec::new(), !is_running, false);
         let trace = |call, step, attempt| Trace { step: Name::clone(&self.graph()[step].name), call, attempt };
+        let mut seen = self.look(active);
         for command in commands {
+            if let Some(seen) = &mut seen {
+                seen.add(self, active, &command);
+            }
             match command {
                 Command::Execute(work) => {
                     let room = || Room {
@@ -185,7 +192,8 @@ impl Driver {
                     live.invocation = Some(self.spawn_abortable(link().invoke(*invocation, barrier)));
                     urgent = true;
                 }
-                Command::Abort(call) => active.live.remove(&call).unwrap_or_default().abort(),
+                // `Settled` follows, and forgets the call.
+                Command::Abort(call) => active.live.get(&call).into_iter().for_each(Live::abort),
                 Command::Abandon { call, resource, key } => {
                     self.abandon(brood.get_or_insert_default(), call, resource, key)
                 }
@@ -221,6 +229,9 @@ impl Driver {
         }
         drop(guard);
         others.into_iter().for_each(|job| self.spawn(Some(job)));
+        if let Some(seen) = &seen {
+            seen.tell(self);
+        }
         if changed {
             self.changed.notify_waiters();
         }
@@ -316,7 +327,7 @@ impl Active {
             None => work,
         };
         let (handle, abort) = AbortHandle::new_pair();
-        *live = Live { execution: Some(handle), ..Live::default() };
+        (live.execution, live.invocation) = (Some(handle), None);
         let barrier = self.journal.as_deref().filter(|journal| journal.is_far_ahead()).map(Journal::barrier);
         let room = self.room.get_or_insert_with(room);
         if self.machine.memory() >= RunMemory::STEP {
@@ -327,7 +338,7 @@ impl Active {
 }
 
 impl Live {
-    fn abort(self) {
+    fn abort(&self) {
         self.execution.iter().chain(&self.invocation).for_each(AbortHandle::abort);
     }
 }

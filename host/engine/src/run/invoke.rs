@@ -6,6 +6,7 @@ use stepwell_core::{Happening, Invocation};
 use tokio::time::Instant;
 
 use super::driver::{Driver, Link};
+use super::observe::as_origin;
 use crate::journal::Barrier;
 use crate::resource::{Lent, Opened, Sink};
 use crate::workflow::Child;
@@ -28,15 +29,22 @@ impl Link {
                 .for_each(|driver| driver.preview(Item::Preview(trace.clone(), String::clone(&text))))
         };
         let sink = Arc::new(Sink { preview: Some(Box::new(preview)), ..Sink::default() });
+        let watched = self.driver.watch(&invocation, &sink);
         let call = async {
             match self.driver.child(&invocation.call.resource).filter(|_| invocation.child.is_some()) {
                 // Boxed, because it is large and most calls never need it.
-                Some(child) => Box::pin(self.follow(child, invocation)).await.transpose(),
+                Some(child) => {
+                    Box::pin(as_origin(watched.as_deref(), self.follow(child, invocation))).await.transpose()
+                }
                 None => Some(self.driver.call_resource(invocation, sink.clone()).await),
             }
         };
         let out_of_time = |_| Some(Err(StepError::retryable("timeout", "the run's time ran out")));
-        if let Some(result) = tokio::time::timeout(time_left, call).await.unwrap_or_else(out_of_time) {
+        let result = tokio::time::timeout(time_left, call).await.unwrap_or_else(out_of_time);
+        if let Some(mut watched) = watched {
+            watched.finish(result.as_ref());
+        }
+        if let Some(result) = result {
             let (micros, tokens) = (began.elapsed().as_micros() as u64, *sink.tokens.lock());
             self.submit(Happening::Returned { ticket, result, micros, tokens });
         }
@@ -99,6 +107,7 @@ impl Driver {
             labels: self.own.as_ref().map(|own| own.labels.clone()).unwrap_or_default(),
             result_size: self.graph().limit(step, Limit::EventSize, &own_limits),
             sink,
+            detail: self.workflow.0.engine.0.detail,
             secrets: Default::default(),
         };
         resource.call_as(&name, call).await

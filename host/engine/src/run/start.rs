@@ -11,7 +11,7 @@ use super::driver::{Driver, now};
 use super::{Open, Order};
 use crate::journal::{Barrier, Journal, Lost, new_run};
 use crate::resource::Resources;
-use crate::{Error, Event, Failure, Json, Limit, Limits, Name, Resource, Run, Status, Workflow};
+use crate::{Detail, Error, Event, Failure, Json, Limit, Limits, Name, Resource, Run, Status, Timestamp, Workflow};
 
 /// A run that has not started. Await it to start it.
 #[must_use = "a run starts only when this is awaited"]
@@ -30,6 +30,8 @@ pub(crate) struct Own {
     pub resources: Resources,
     pub labels: Arc<BTreeMap<String, String>>,
     pub traced: bool,
+    /// For observers, where there is no store to say it.
+    pub started: Timestamp,
 }
 
 impl Own {
@@ -80,12 +82,13 @@ impl Start {
         self
     }
 
-    pub(super) fn owning(self, own: Box<Own>) -> Self {
+    pub(super) fn owning(self, mut own: Box<Own>) -> Self {
+        super::observe::label_origin(&mut own.labels);
         Self { own: Some(own), ..self }
     }
 
     async fn start(self) -> Result<Run, Error> {
-        let Self { workflow, input, state, id, own } = self;
+        let Self { workflow, input, state, id, mut own } = self;
         let graph = &workflow.0.graph;
         workflow.0.check_resources(&|name| own.as_ref().is_some_and(|own| own.resources.get(name).is_some()))?;
         if let Some((limit, _)) = own.iter().flat_map(|own| own.limits.iter()).find(|(limit, _)| limit.is_for_host()) {
@@ -99,6 +102,9 @@ impl Start {
         })?;
         let state = state.map(|state| checked_state(&workflow, own.as_deref(), state)).transpose()?.unwrap_or_default();
 
+        if workflow.0.engine.0.detail > Detail::Counts && workflow.0.plan.is_none() {
+            own.get_or_insert_default().started = now();
+        }
         let driver = Driver::new(workflow, own, id);
         if !driver.is_child() {
             driver.workflow.0.engine.0.run_memory.room().await;

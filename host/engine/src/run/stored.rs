@@ -15,6 +15,11 @@ const SOON: u64 = 1000;
 const ENTRIES_AT_ONCE: usize = 256;
 const BYTES_AT_ONCE: u64 = 256 << 10;
 
+/// Whether a stored run has no reason to stay in memory.
+pub(super) fn rests(machine: &Machine) -> bool {
+    machine.status() != Status::Running && machine.next_timer().is_none_or(|at| at.0 > now().0 + SOON)
+}
+
 impl Driver {
     pub(crate) fn keeper(&self) -> Result<&Arc<Keeper>, Error> {
         self.workflow.0.engine.keeper()
@@ -37,11 +42,10 @@ impl Driver {
         let mut inner = self.inner.lock();
         let active = inner.active.as_deref_mut()?;
         let machine = &active.machine;
-        let rests = machine.status() != Status::Running && machine.next_timer().is_none_or(|at| at.0 > now().0 + SOON);
         let journal = active.journal.as_mut().filter(|journal| journal.listed.is_some())?;
         // It stays to be failed. Otherwise a run that waits after each append would never meet its limit.
         let is_too_large = machine.ending().is_none() && journal.run.bytes > self.limit(Limit::RunJournal);
-        Some(journal.take(machine, rests && !is_too_large))
+        Some(journal.take(machine, rests(machine) && !is_too_large))
     }
 
     pub(crate) fn written(self: &Arc<Self>, outcome: Result<&Append, Lost>) {
@@ -49,6 +53,7 @@ impl Driver {
         let Some(active) = inner.active.as_deref_mut() else { return };
         active.journal.iter_mut().for_each(|journal| journal.written(outcome.clone()));
         let (limit, mut commands) = (self.limit(Limit::RunJournal), Vec::new());
+        let rests = outcome.as_ref().is_ok_and(|append| append.release);
         match outcome {
             Err(lost) => {
                 drop(inner);

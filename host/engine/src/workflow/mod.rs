@@ -39,6 +39,7 @@ pub(crate) struct Loaded {
     pub plan: Option<Plan>,
     /// For a stored run's workflow: why it cannot run today.
     pub stranded: Option<String>,
+    pub observers: std::sync::OnceLock<Box<[Box<dyn crate::WorkflowObserver>]>>,
     /// The earlier workflows that stored runs are pinned to, as loaded under this one's grants.
     earlier: parking_lot::Mutex<BTreeMap<[u8; 32], Weak<Loaded>>>,
 }
@@ -126,6 +127,7 @@ impl Loaded {
                 declared: BTreeMap::new(),
                 plan,
                 stranded: None,
+                observers: Default::default(),
                 earlier: Default::default(),
             },
             faults,

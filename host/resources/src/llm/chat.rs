@@ -12,6 +12,7 @@ use serde_json::Value;
 use sse_stream::SseStream;
 use stepwell::{Json, ResourceCall, Schema, StepError};
 
+use super::attributes;
 use super::endpoint::Endpoint;
 use super::failure::{Again, Failure, bad_reply, too_large};
 use super::reply::{Draft, Reply};
@@ -34,8 +35,10 @@ pub struct Chat {
 
 impl Chat {
     pub async fn call(&self, endpoint: &Endpoint, call: &ResourceCall) -> Result<Json, StepError> {
+        attributes::operation(call, "chat", &self.model, endpoint);
         let request: Request = call.parse()?;
         let body = request.body(self)?;
+        attributes::request(call, &body);
         let schema = match request.schema.clone() {
             Some(source) => Some(aside(move || compile(&source)).await?),
             None => None,

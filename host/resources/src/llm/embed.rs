@@ -31,6 +31,7 @@ struct Request {
 #[derive(Deserialize)]
 struct Response {
     data: Vec<Row>,
+    model: Option<Value>,
     usage: Option<Usage>,
 }
 
@@ -48,6 +49,7 @@ struct Embedded {
 
 impl Embedder {
     pub async fn call(&self, endpoint: &Endpoint, call: &ResourceCall) -> Result<Json, StepError> {
+        super::attributes::operation(call, "embeddings", &self.model, endpoint);
         let Request { texts } = call.parse()?;
         let batches = self.batches(&texts);
         let ask = |place: usize| {
@@ -102,7 +104,8 @@ impl Embedder {
         body.extend([("model".into(), json!(self.model)), ("input".into(), json!(texts))]);
         let response = endpoint.post("embeddings", &body).await?;
         let body = endpoint.read(response, texts.len() as u64 * REPLY_BYTES_PER_TEXT).await?;
-        let Response { data, usage } = endpoint.parse(&body)?;
+        let Response { data, model, usage } = endpoint.parse(&body)?;
+        call.attribute("gen_ai.response.model", model.filter(Value::is_string));
         let tokens = Tokens { input: usage.and_then(|usage| usage.prompt_tokens).unwrap_or(0), output: 0 };
         call.count(tokens);
 

@@ -19,7 +19,7 @@ const LISTING_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub struct Endpoint {
     client: Client,
-    base: Url,
+    pub base: Url,
     turns: Semaphore,
     retries: u8,
     stall_timeout: Duration,

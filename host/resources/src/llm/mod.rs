@@ -1,5 +1,6 @@
 //! The kind `llm`: chat and embeddings from an OpenAI-compatible endpoint.
 
+mod attributes;
 mod backoff;
 mod chat;
 mod embed;

@@ -7,11 +7,13 @@ use stepwell::{Json, ResourceCall, Schema, StepError, Tokens};
 
 use super::endpoint::Endpoint;
 use super::failure::{Again, Failure, ServerError, bad_reply, too_large};
-use super::redact;
 use super::tool_calls::{Fragment, Fragments, ToolCall};
+use super::{attributes, redact};
 
 #[derive(Deserialize)]
 struct Chunk {
+    id: Option<Value>,
+    model: Option<Value>,
     choices: Option<Vec<Choice>>,
     usage: Option<Usage>,
     error: Option<Value>,
@@ -78,7 +80,10 @@ impl<'a> Draft<'a> {
     }
 
     pub fn add(&mut self, chunk: &[u8]) -> Result<(), Failure> {
-        let Chunk { choices, usage, error } = self.endpoint.parse(chunk)?;
+        let Chunk { id, model, choices, usage, error } = self.endpoint.parse(chunk)?;
+        if self.size() == 0 {
+            attributes::response(self.call, id, model);
+        }
         self.count(usage.unwrap_or_default());
         if let Some(Choice { delta, message, finish_reason }) = choices.into_iter().flatten().next() {
             let Delta { content, refusal, tool_calls } = delta.or(message).unwrap_or_default();
@@ -120,6 +125,8 @@ impl<'a> Draft<'a> {
     /// `outcome` is how the reading ended. Once the model has written anything, no failure is tried again.
     pub fn finish(mut self, outcome: Result<(), Failure>) -> Result<Reply, Failure> {
         let (has_begun, secrets) = (self.size() > 0, &self.endpoint.secrets);
+        let reason = self.finish_reason.as_deref();
+        self.call.attribute("gen_ai.response.finish_reasons", reason.map(|reason| vec![reason]));
         let cut_off = |reason: &str| StepError::retryable("cut-off", format!("the reply was cut off: {reason}"));
         let refused = |reason: &str| StepError::permanent("refused", reason);
         let error = match (outcome, self.finish_reason.as_deref()) {
@@ -139,10 +146,12 @@ impl<'a> Draft<'a> {
                     self.call.preview(&rest);
                 }
                 self.reply.tool_calls = self.fragments.finish().map_err(|error| self.reply.fail(error))?;
+                attributes::reply(self.call, &self.reply, reason);
                 return Ok(self.reply);
             }
             (_, Some(reason)) => cut_off(&format!("its finish reason is `{}`", redact::excerpt(reason, secrets))),
         };
+        attributes::reply(self.call, &self.reply, reason);
         let again = if has_begun || self.has_ended() { Again::Never } else { Again::Soon };
         Err(Failure { error: self.reply.fail(error), again })
     }

@@ -63,17 +63,26 @@ impl Mcp {
     }
 
     async fn call_tool(&self, name: &str, call: &ResourceCall) -> Result<Value, Trouble> {
+        call.attribute("mcp.method.name", "tools/call");
+        call.attribute("gen_ai.operation.name", "execute_tool");
         if !self.allow.has(name) {
             let (all, hint) = (list(self.allow.named()), did_you_mean(name, self.allow.named()));
             let message =
                 format!("the tool `{}` is not in the resource's `allow`, which has {all}{hint}", excerpt(name, 200));
             return Err(StepError::permanent("denied", message).into());
         }
+        call.attribute("gen_ai.tool.name", name);
+        call.content("gen_ai.tool.call.arguments", || &call.arguments);
         let arguments = call.parse::<Option<Map<String, Value>>>()?.unwrap_or_default();
         let params = CallToolRequestParams::new(name.to_owned()).with_arguments(arguments);
         // If this is dropped, rmcp sends the server the cancellation.
         match self.connection.ask(self.tool_timeout, |peer| async move { peer.call_tool_once(params).await }).await? {
-            CallToolResponse::Complete(result) => Ok(result_of(result)),
+            CallToolResponse::Complete(result) => {
+                let result = result_of(result);
+                call.attribute("error.type", (result["is_error"] == true).then_some("tool_error"));
+                call.content("gen_ai.tool.call.result", || result["text"].as_str().unwrap_or_default());
+                Ok(result)
+            }
             _ => Err(StepError::permanent(
                 "rejected",
                 "the tool wants more input or a task, which this host does not offer",
@@ -101,6 +110,7 @@ impl Resource for Mcp {
         let result = match call.method.strip_prefix(CALL) {
             Some(name) => self.call_tool(name, &call).await,
             None if call.method == "tools" => {
+                call.attribute("mcp.method.name", "tools/list");
                 call.parse::<Option<NoArguments>>()?;
                 self.tools(most).await.map(|tools| json!({ "tools": tools }))
             }
