@@ -36,15 +36,20 @@ impl Watcher<'_> {
             (Err(error), Keep::Runs) => return Err(error.context(format!("run `{}` has stopped", run.id()))),
             (report, _) => report?,
         };
-        // Another process may have shown some of the stream, which is then only in the store.
-        let entries = if self.keep == Keep::Runs { run.info().await?.entries } else { 0 };
-        while let Some(entry) = if events.position() < entries { events.next().await } else { events.try_next() } {
-            show(&mut live, &entry);
-        }
+        self.catch_up(run, &mut events, &mut live).await?;
         if self.verbose {
             report::usage(&run.progress().await?);
         }
         report::conclude(run, &report, self.context, self.keep)
+    }
+
+    /// Shows all of the stream so far. Some of it may be only in the store.
+    async fn catch_up(&self, run: &Run, events: &mut Events<'_>, live: &mut Live) -> Result<()> {
+        let entries = if self.keep == Keep::Runs { run.info().await?.entries } else { 0 };
+        while let Some(entry) = if events.position() < entries { events.next().await } else { events.try_next() } {
+            show(live, &entry);
+        }
+        Ok(())
     }
 
     async fn until_parked(&self, run: &Run, events: &mut Events<'_>, live: &mut Live) -> Result<Report> {
@@ -80,9 +85,7 @@ impl Watcher<'_> {
                 continue;
             }
             let Some(request) = run.report().await?.requests.into_iter().next() else { continue };
-            while let Some(entry) = events.try_next() {
-                show(live, &entry);
-            }
+            self.catch_up(run, events, live).await?;
             live.clear();
             let outline = run.workflow().outline();
             tokio::select! {

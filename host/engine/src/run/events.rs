@@ -10,6 +10,9 @@ use super::driver::{Driver, now};
 use crate::{Entry, Item};
 
 const TRACE_KEPT: usize = 65_536;
+/// Enough that a reader who keeps up need not go to the store when the run rests.
+const TAIL_ENTRIES: usize = 256;
+const TAIL_BYTES: usize = 256 << 10;
 
 /// The part of the stream that is in memory. With a store, the rest is folded from the journal for whoever asks.
 pub(super) struct Log {
@@ -69,6 +72,23 @@ impl Log {
         if leaves && !self.has_reader {
             (self.first, self.entries) = (self.end(), Vec::new());
             self.trace.take_if(|_| !self.is_traced);
+        }
+    }
+
+    /// For a run that rests: keeps only the last entries, so that a reader who has stopped holds little.
+    pub fn shed(&mut self) {
+        let size = |entry: &Entry| match &entry.item {
+            Item::Published { event, .. } => event.payload.as_str().len(),
+            _ => 0,
+        };
+        let mut bytes = 0;
+        let kept = self.entries.iter().rev().take(TAIL_ENTRIES).take_while(|entry| {
+            bytes += size(entry);
+            bytes <= TAIL_BYTES
+        });
+        let shed = self.entries.len() - kept.count();
+        if shed > 0 {
+            (self.first, self.entries) = (self.first + shed as u64, self.entries.split_off(shed));
         }
     }
 

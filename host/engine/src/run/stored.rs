@@ -70,6 +70,9 @@ impl Driver {
         }
         let is_absent = inner.active.is_none();
         inner.log.stored(outcome.map_or(0, |append| append.run.entries), is_absent);
+        if rests {
+            inner.log.shed();
+        }
         if commands.is_empty() {
             drop(inner)
         } else {
