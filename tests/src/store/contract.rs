@@ -126,6 +126,21 @@ pub fn runs_are_listed_newest_first_by_workflow_status_and_page<S: Storing>(fold
     assert_eq!(ids(Query { before: Some("b".into()), most: Some(1), ..Query::default() }), "a");
 }
 
+pub fn runs_are_found_by_the_start_of_their_id_taken_as_plain_text<S: Storing>(folder: &Path) {
+    let store = S::connect(folder);
+    make(&store, &["a:2", "a", "A:1", "a:3", "ab:1", "a_:1", "b:a:", "a:"].map(|id| append(id, 0, 1)));
+    make(&store, &[with_status(Status::Failed, append("a:1", 0, 1))]);
+    let ids = |prefix: &str, query| {
+        let runs = store.runs(&Query { prefix: Some(prefix.into()), ..query }).unwrap();
+        runs.iter().map(|run| &*run.id).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(["a:", "a_", "%", "c"].map(|prefix| ids(prefix, Query::default())), ["a:1 a: a:3 a:2", "a_:1", "", ""]);
+    assert_eq!(ids("a:", Query { most: Some(1), ..Query::default() }), "a:1");
+    assert_eq!(ids("a:", Query { before: Some("ab:1".into()), ..Query::default() }), "a:3 a:2");
+    assert_eq!(ids("a:", Query { status: Some(Status::Failed), ..Query::default() }), "a:1");
+    assert_eq!(ids("a:", Query { workflow: Some("other".into()), ..Query::default() }), "");
+}
+
 pub fn only_ended_runs_with_no_owner_are_deleted<S: Storing>(folder: &Path) {
     let store = S::connect(folder);
     let statuses = [Status::Running, Status::Waiting, Status::Completed, Status::Failed, Status::Cancelled];

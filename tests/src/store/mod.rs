@@ -42,6 +42,7 @@ macro_rules! store_suite {
             of_hosts_that_race_only_one_creates_or_claims
             a_dead_owners_run_is_claimed_at_once_and_counts_a_death_if_it_was_running
             runs_are_listed_newest_first_by_workflow_status_and_page
+            runs_are_found_by_the_start_of_their_id_taken_as_plain_text
             only_ended_runs_with_no_owner_are_deleted
             a_blob_lasts_as_long_as_a_run_that_refers_to_it
             a_message_reaches_the_owner_until_it_is_replied_to

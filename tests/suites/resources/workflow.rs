@@ -91,3 +91,17 @@ fn a_child_that_cannot_be_loaded_keeps_its_parent_from_starting() {
         );
     });
 }
+
+#[test]
+fn pruning_a_run_removes_its_children_and_theirs_and_no_others() {
+    let folder = tempfile::tempdir().unwrap();
+    host::<Sqlite>(folder.path()).live(async |engine| {
+        let input = through_child(json!([[["child", [[]]], ["child", [[]]]]]));
+        let run = begin(engine, family(), input.clone()).await;
+        let other = run.workflow().start(input).id("it2").await.unwrap();
+        assert_eq!(result(&run).await, result(&other).await);
+        assert_eq!(statuses(engine).await, [Status::Completed; 8]);
+        assert_eq!((engine.prune(["it"]).await.unwrap().len(), statuses(engine).await.len()), (4, 4));
+        assert_eq!((engine.prune(["it2"]).await.unwrap().len(), statuses(engine).await.len()), (4, 0));
+    });
+}
