@@ -10,6 +10,7 @@ use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
+use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 
@@ -23,6 +24,7 @@ const HEAD_TIME: Duration = Duration::from_secs(100);
 const BUFFER: usize = 64 << 10;
 /// Connections past the bound that are being told so. Past these, one is closed with no word.
 const REFUSING: usize = 64;
+/// How long a client that is refused has to finish sending and read why.
 const REFUSAL_TIME: Duration = Duration::from_secs(2);
 
 pub struct Connections(Arc<Semaphore>, u32);
@@ -49,8 +51,8 @@ pub async fn accept(listener: TcpListener, routes: Router, app: &App, stop: impl
             continue;
         };
         if let Ok(permit) = room.clone().try_acquire_owned() {
-            let talk = talk(stream, routes.clone(), true, app.stopped());
-            tokio::spawn(async move { (talk.await, permit) });
+            let (talk, open) = (talk(stream, routes.clone(), true, app.stopped()), app.metrics.connection());
+            tokio::spawn(async move { (talk.await, permit, open) });
         } else if let Ok(permit) = refusing.clone().try_acquire_owned() {
             let talk = tokio::time::timeout(REFUSAL_TIME, talk(stream, refusal.clone(), false, app.stopped()));
             tokio::spawn(async move { (talk.await, permit) });
@@ -58,7 +60,7 @@ pub async fn accept(listener: TcpListener, routes: Router, app: &App, stop: impl
     }
 }
 
-async fn talk(stream: TcpStream, routes: Router, keep_alive: bool, stopped: impl Future<Output = ()>) {
+async fn talk(mut stream: TcpStream, routes: Router, keep_alive: bool, stopped: impl Future<Output = ()>) {
     let Ok(local) = stream.set_nodelay(true).and_then(|()| stream.local_addr()) else { return };
     let routes = TowerToHyperService::new(routes);
     let service = service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
@@ -67,10 +69,18 @@ async fn talk(stream: TcpStream, routes: Router, keep_alive: bool, stopped: impl
     });
     let mut builder = http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(HEAD_TIME).max_buf_size(BUFFER).keep_alive(keep_alive);
-    let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
-    tokio::select! {
-        _ = &mut connection => return,
-        () = stopped => connection.as_mut().graceful_shutdown(),
+    {
+        let mut connection = pin!(builder.serve_connection(TokioIo::new(&mut stream), service));
+        tokio::select! {
+            _ = &mut connection => {}
+            () = stopped => {
+                connection.as_mut().graceful_shutdown();
+                connection.await.ok();
+                return;
+            }
+        }
     }
-    connection.await.ok();
+    // Closing on a body that was not read resets the connection, and its sender would never see why it was refused.
+    stream.shutdown().await.ok();
+    tokio::time::timeout(REFUSAL_TIME, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await.ok();
 }

@@ -1,4 +1,4 @@
-//! A request's body and query, with errors in the API's form.
+//! A request's path, query and body, with errors in the API's form.
 
 use std::time::Duration;
 
@@ -31,6 +31,10 @@ impl<T: DeserializeOwned> FromRequest<App> for Body<T> {
             status => Problem(status, refusal.body_text()),
         })?;
         let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+        // serde would fill a struct from a list too.
+        if !json.trim_ascii_start().starts_with(b"{") {
+            return Err(Problem::bad("the body must be a JSON object. `{}` is an empty one"));
+        }
         serde_json::from_slice(json)
             .map(Self)
             .map_err(|error| Problem::bad(format_args!("the body is not the JSON that this route takes: {error}")))
@@ -39,6 +43,18 @@ impl<T: DeserializeOwned> FromRequest<App> for Body<T> {
 
 pub fn too_large(app: &App) -> Problem {
     Problem(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is over {}", Limit::EventSize.show(app.bounds.body)))
+}
+
+/// The one name or id in a route's path.
+pub struct Segment(pub String);
+
+impl<S: Send + Sync> FromRequestParts<S> for Segment {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Reply<Self> {
+        let path = axum::extract::Path::from_request_parts(parts, state).await;
+        Ok(Self(path.map_err(|refusal| Problem::bad(refusal.body_text()))?.0))
+    }
 }
 
 /// Pairs with an empty value are left out, because the client sends those for "no filter".

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use axum::Json;
-use axum::extract::{Path, State};
+use axum::extract::State;
 use serde_json::{Value, json};
 use stepwell::{Name, Outline, Role};
 
 use crate::catalog::Served;
 use crate::envelope::ancestors;
 use crate::problem::{Problem, Reply};
+use crate::request::Segment;
 use crate::server::App;
 
 const OUTSIDE: &str = "external_step";
@@ -22,7 +23,7 @@ pub async fn list(State(app): State<App>) -> Json<Value> {
     Json(json!({ "workflows": app.catalog.names().collect::<Vec<_>>() }))
 }
 
-pub async fn show(State(app): State<App>, Path(name): Path<String>) -> Reply<Json<Value>> {
+pub async fn show(State(app): State<App>, Segment(name): Segment) -> Reply<Json<Value>> {
     let mut shown = public(&served(&app, &name)?.outline);
     shown["reload_error"] = json!(*app.catalog.0.entries[&name].fault.lock());
     Ok(Json(shown))
@@ -43,17 +44,17 @@ pub fn schema_of(outline: &Outline, kind: &Name) -> Value {
     schema
 }
 
-pub async fn schema(State(app): State<App>, Path(name): Path<String>) -> Reply<Json<Value>> {
+pub async fn schema(State(app): State<App>, Segment(name): Segment) -> Reply<Json<Value>> {
     let outline = &served(&app, &name)?.outline;
     Ok(Json(json!({ "start": schema_of(outline, &outline.start), "stop": schema_of(outline, &outline.stop) })))
 }
 
-pub async fn events(State(app): State<App>, Path(name): Path<String>) -> Reply<Json<Value>> {
+pub async fn events(State(app): State<App>, Segment(name): Segment) -> Reply<Json<Value>> {
     let outline = &served(&app, &name)?.outline;
     Ok(Json(json!({ "events": outline.kinds.keys().map(|kind| schema_of(outline, kind)).collect::<Vec<_>>() })))
 }
 
-pub async fn representation(State(app): State<App>, Path(name): Path<String>) -> Reply<Json<Value>> {
+pub async fn representation(State(app): State<App>, Segment(name): Segment) -> Reply<Json<Value>> {
     let outline = &served(&app, &name)?.outline;
     let (mut nodes, mut edges) = (Vec::new(), Vec::new());
     let mut link =

@@ -1,15 +1,15 @@
 //! Answering a handler's run, and cancelling it.
 
-use axum::extract::{Path, State};
+use axum::extract::State;
 use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use stepwell::{Answer, Json, Run};
+use stepwell::{Answer, Json, Run, Status};
 
 use super::{has_ended, latest, runs_of};
 use crate::envelope::Incoming;
 use crate::problem::{Problem, Reply};
-use crate::request::{Body, Params};
+use crate::request::{Body, Params, Segment};
 use crate::server::App;
 
 #[derive(Deserialize)]
@@ -20,7 +20,7 @@ pub struct Sent {
     request_id: Option<String>,
 }
 
-pub async fn send(State(app): State<App>, Path(id): Path<String>, Body(sent): Body<Sent>) -> Reply<axum::Json<Value>> {
+pub async fn send(State(app): State<App>, Segment(id): Segment, Body(sent): Body<Sent>) -> Reply<axum::Json<Value>> {
     app.admit()?;
     let run = app.catalog.open(&latest(&app, &id).await?).await?;
     let Incoming { kind: Some(kind), mut fields } = Incoming::read(&sent.event)? else {
@@ -72,11 +72,16 @@ async fn request_of(run: &Run, step: &str, kind: &str) -> Reply<Option<String>> 
     }
 }
 
-pub async fn cancel(State(app): State<App>, Path(id): Path<String>, params: Params) -> Reply<axum::Json<Value>> {
+pub async fn cancel(State(app): State<App>, Segment(id): Segment, params: Params) -> Reply<axum::Json<Value>> {
     let (info, purge) = (latest(&app, &id).await?, params.flag("purge", false)?);
+    let mut is_cancelled = false;
     if !has_ended(info.status) {
-        app.catalog.open(&info).await?.cancel().await?;
-    } else if !purge {
+        let run = app.catalog.open(&info).await?;
+        run.cancel().await?;
+        // It may have ended by itself just before.
+        is_cancelled = run.info().await?.status == Status::Cancelled;
+    }
+    if !is_cancelled && !purge {
         return Err(Problem(StatusCode::NOT_FOUND, format!("the handler `{id}` is not running")));
     }
     if purge {

@@ -2,16 +2,17 @@
 
 use std::time::SystemTime;
 
-use axum::extract::{Path, State};
+use axum::extract::State;
+use axum::http::StatusCode;
 use rand::distr::{Alphanumeric, SampleString};
 use serde::Deserialize;
 use stepwell::{Json, Run, kinds};
 
-use super::{Handler, has_ended, runs_of};
+use super::{Handler, handler_of, has_ended, runs_of};
 use crate::catalog::Served;
 use crate::envelope::{Fields, Incoming};
 use crate::problem::{Problem, Reply};
-use crate::request::Body;
+use crate::request::{Body, Segment};
 use crate::server::App;
 use crate::workflows::served;
 
@@ -28,23 +29,29 @@ pub struct Order {
     context: Option<Fields>,
 }
 
-pub async fn run(State(app): State<App>, Path(name): Path<String>, Body(order): Body<Order>) -> Reply<Handler> {
+pub async fn run(State(app): State<App>, Segment(name): Segment, Body(order): Body<Order>) -> Reply<Handler> {
     let (served, began) = (served(&app, &name)?, SystemTime::now());
     let run = start(&app, &served, order).await?;
-    let report = tokio::select! {
-        report = run.finish() => report?,
-        // One that only waits would hold up the stop. It goes on after the next start.
-        _ = async { (app.stopped().await, run.paused().await) } => match run.report().await? {
-            report if has_ended(report.status) => report,
-            _ => return Err(Problem(crate::server::stopping().0, format!("the server is stopping. The run `{}` is stored", run.id()))),
-        },
+    // One that only waits would hold up the stop. It goes on after the next start.
+    let paused = async {
+        app.stopped().await;
+        run.paused().await
     };
-    Ok(Handler::new(&served.outline, report, began, SystemTime::now()))
+    let report = tokio::select! {
+        report = run.finish() => report,
+        report = paused => report,
+    };
+    if app.is_stopping() && !report.as_ref().is_ok_and(|report| has_ended(report.status)) {
+        let detail =
+            format!("the server is stopping. The handler `{}` goes on at its next start", handler_of(run.id()));
+        return Err(Problem(StatusCode::SERVICE_UNAVAILABLE, detail));
+    }
+    Ok(Handler::new(&served.outline, report?, began, SystemTime::now()))
 }
 
 pub async fn run_nowait(
     State(app): State<App>,
-    Path(name): Path<String>,
+    Segment(name): Segment,
     Body(order): Body<Order>,
 ) -> Reply<axum::Json<Handler>> {
     let (served, began) = (served(&app, &name)?, SystemTime::now());
@@ -77,6 +84,9 @@ async fn start(app: &App, served: &Served, Order { start_event, kwargs, handler_
         || !handler.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte))
     {
         return Err(Problem::bad(format_args!("a `handler_id` is 1 to {LONGEST_ID} letters, digits, `_`, `-` or `.`")));
+    }
+    if matches!(&*handler, "." | "..") {
+        return Err(Problem::bad("`.` and `..` cannot be a `handler_id`, because no URL can name them"));
     }
     let is_running = format!("the handler `{handler}` is running. Wait for it, or cancel it");
     if !app.starting.lock().insert(handler.clone()) {

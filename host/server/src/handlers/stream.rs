@@ -1,6 +1,6 @@
 //! A run's stream, as the client reads it.
 
-use axum::extract::{Path, State};
+use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::IntoResponse;
 use serde_json::json;
@@ -9,13 +9,13 @@ use stepwell::{Ending, Item, Limit, Outline, Trace, kinds};
 use super::{has_ended, latest};
 use crate::envelope::Envelope;
 use crate::problem::{Problem, Reply};
-use crate::request::Params;
+use crate::request::{Params, Segment};
 use crate::runs::lines::{self, Framing};
 use crate::server::App;
 
 const INTERNAL: &str = "InternalDispatchEvent";
 
-pub async fn stream(State(app): State<App>, Path(id): Path<String>, params: Params, headers: HeaderMap) -> Reply {
+pub async fn stream(State(app): State<App>, Segment(id): Segment, params: Params, headers: HeaderMap) -> Reply {
     let run = app.catalog.open(&latest(&app, &id).await?).await?;
     let (info, internal) = (run.info().await?, params.flag("include_internal", false)?);
     let (framing, qualified) = (
@@ -56,6 +56,7 @@ pub async fn stream(State(app): State<App>, Path(id): Path<String>, params: Para
 fn wrap(outline: &Outline, item: Item, timeout: u64) -> Option<(Envelope, bool)> {
     let state = |Trace { step, call, .. }, state| {
         let takes = outline.steps.iter().find(|own| own.name == step).map(|step| step.trigger.kinds().join(" | "));
+        let takes = takes.unwrap_or_default();
         let value = json!({ "name": step, "step_state": state, "worker_id": call.to_string(), "input_event_name": takes, "output_event_name": null });
         Some((Envelope::about_run("StepStateChanged", INTERNAL, value), true))
     };
