@@ -11,6 +11,7 @@ mod peers;
 mod scale;
 mod scenarios;
 mod scripts;
+mod serve;
 mod speed;
 mod validate;
 
@@ -36,6 +37,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("durable", || Box::pin(durable::speed())),
     ("waiting", || Box::pin(durable::waiting())),
     ("resume", || Box::pin(durable::resume())),
+    ("serve", || Box::pin(serve::serve())),
     ("wide", || Box::pin(scale::wide())),
     ("long", || Box::pin(scale::long())),
     ("parked", || Box::pin(scale::parked())),

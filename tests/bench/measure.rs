@@ -1,4 +1,4 @@
-//! Clocks, medians and the process's own counters. Linux only.
+//! Clocks, medians and processes' counters. Linux only.
 
 use std::time::{Duration, Instant};
 
@@ -23,20 +23,25 @@ pub fn median(samples: Vec<f64>) -> f64 {
     percentile(samples, 50)
 }
 
-fn status(field: &str) -> f64 {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+fn status(process: impl std::fmt::Display, field: &str) -> f64 {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).unwrap();
     let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
     line.split_whitespace().next().unwrap().parse::<f64>().unwrap() / 1024.0
 }
 
 /// In MiB.
 pub fn resident() -> f64 {
-    status("VmRSS:")
+    status("self", "VmRSS:")
+}
+
+/// In MiB.
+pub fn resident_of(process: u32) -> f64 {
+    status(process, "VmRSS:")
 }
 
 /// In MiB.
 pub fn peak_resident() -> f64 {
-    status("VmHWM:")
+    status("self", "VmHWM:")
 }
 
 pub fn descriptors() -> usize {
