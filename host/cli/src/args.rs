@@ -39,6 +39,9 @@ pub enum Command {
     /// Serve workflows over HTTP, with a page to watch their runs on
     #[command(after_help = "Example:\n  stepwell serve steps/approval --listen 127.0.0.1:8080")]
     Serve(Box<crate::commands::ServeArgs>),
+    /// Serve workflows and `validate` to an agent, as MCP tools on standard input and output
+    #[command(after_help = "Example:\n  stepwell mcp steps/terraform-check --mount input=infra")]
+    Mcp(crate::commands::McpArgs),
     /// Draw a workflow
     #[command(after_help = "Example:\n  stepwell graph steps/terraform-check --format html > graph.html")]
     Graph(GraphArgs),

@@ -7,10 +7,12 @@ mod fields;
 mod terminal;
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::Parser;
 use serde_json::json;
 use stepwell::CompilerProcess;
+use stepwell_telemetry::{Metrics, Spans};
 
 use crate::args::{Cli, Command};
 use crate::context::Context;
@@ -34,7 +36,8 @@ fn main() -> ExitCode {
     let compiler = CompilerProcess::enter();
     let Cli { command, json, store } = Cli::parse();
     let format = if json { Format::Json } else { Format::Text };
-    let exit = execute(command, &Context { compiler, format, store }).unwrap_or_else(|error| {
+    let (metrics, spans) = (matches!(command, Command::Serve(_)).then(Metrics::default), spans(&command));
+    let exit = execute(command, &Context { compiler, format, store, metrics, spans }).unwrap_or_else(|error| {
         if format == Format::Json {
             let faults =
                 if let Some(stepwell::Error::Faults(faults)) = error.downcast_ref() { &faults[..] } else { &[] };
@@ -46,6 +49,16 @@ fn main() -> ExitCode {
     ExitCode::from(exit as u8)
 }
 
+/// For the commands that move runs on. Telemetry that is set up wrongly stops none of them.
+fn spans(command: &Command) -> Option<Spans> {
+    use Command::{Cancel, Fork, Mcp, Resume, Run, Send, Serve};
+    if !matches!(command, Run(_) | Send(_) | Resume(_) | Cancel(_) | Fork(_) | Serve(_) | Mcp(_)) {
+        return None;
+    }
+    let spans = Spans::from_env(|warning| say(format_args!("warning: {warning}")));
+    spans.inspect_err(|error| say(format_args!("warning: no spans are exported: {error}"))).ok()?
+}
+
 fn execute(command: Command, context: &Context) -> anyhow::Result<Exit> {
     let runtime = tokio::runtime::Runtime::new()?;
     let exit = runtime.block_on(async {
@@ -55,6 +68,7 @@ fn execute(command: Command, context: &Context) -> anyhow::Result<Exit> {
             Command::Validate(args) => commands::validate(*args, context).await,
             Command::Parse(args) => commands::parse(&args),
             Command::Serve(args) => commands::serve(*args, context).await,
+            Command::Mcp(args) => commands::mcp(args, context).await,
             Command::Graph(args) => commands::graph(args, context).await,
             Command::Index(args) => commands::index(args, context).await,
             Command::Build(args) => commands::build(&args, context).await,
@@ -73,7 +87,8 @@ fn execute(command: Command, context: &Context) -> anyhow::Result<Exit> {
             Command::Import(args) => commands::import(args, context).await,
         }
     });
-    // A question may still be waiting for its line.
-    runtime.shutdown_background();
+    // A question may still be waiting for its line, so tasks are waited for only as long as their last spans take.
+    runtime.shutdown_timeout(if context.spans.is_some() { Duration::from_millis(200) } else { Duration::ZERO });
+    context.spans.iter().for_each(Spans::finish);
     exit
 }

@@ -1,12 +1,14 @@
 //! A workflow as a picture: steps and kinds are nodes, and events flow along the edges.
 
 mod html;
+mod svg;
 mod text;
 
 use serde::Serialize;
 use stepwell::{Name, Outline, Role, Trigger, kinds};
 
 pub use html::html;
+pub use svg::svg;
 pub use text::{dot, mermaid};
 
 pub struct Drawing {

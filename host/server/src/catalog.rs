@@ -21,6 +21,8 @@ pub struct Catalog(pub(crate) Arc<Inner>);
 pub(crate) struct Inner {
     pub engine: Engine,
     pub entries: BTreeMap<String, Entry>,
+    /// Changes whenever a workflow has been loaded again.
+    pub reloaded: tokio::sync::watch::Sender<()>,
     earlier: Mutex<VecDeque<([u8; 32], Workflow)>>,
 }
 
@@ -62,7 +64,8 @@ impl Catalog {
                 return Err(Error::Input(format!("two workflows are called `{name}`. Give one another `name`")));
             }
         }
-        Ok(Self(Arc::new(Inner { engine: engine.clone(), entries, earlier: Mutex::default() })))
+        let (reloaded, earlier) = Default::default();
+        Ok(Self(Arc::new(Inner { engine: engine.clone(), entries, reloaded, earlier })))
     }
 
     /// The workflows' names, in order.
@@ -128,6 +131,13 @@ impl Catalog {
         loop {
             let asked = most.max(100);
             let batch = self.0.engine.runs(Query { most: Some(asked as u32), ..query.clone() }).await?;
+            // The store finds nothing before a run that is gone, which must not pass for the end of the list.
+            if let Some(before) = query.before.as_ref().filter(|_| batch.is_empty())
+                && self.0.engine.run(before).await?.is_none()
+            {
+                let before = stepwell::text::excerpt(before, 100);
+                return Err(Error::Input(format!("there is no run `{before}` to list from. List again from the top")));
+            }
             let is_last = batch.len() < asked;
             query.before = batch.last().map(|run| run.id.clone());
             runs.extend(batch.into_iter().filter(|run| self.0.entries.contains_key(&run.workflow) && fits(run)));

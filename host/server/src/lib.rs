@@ -20,6 +20,10 @@ mod connections;
 mod envelope;
 mod guard;
 mod handlers;
+mod mcp;
+mod metrics;
+mod openapi;
+mod page;
 mod problem;
 mod reload;
 mod request;
@@ -30,4 +34,5 @@ mod workflows;
 
 pub use catalog::Catalog;
 pub use guard::Access;
+pub use mcp::Mcp;
 pub use server::{Bounds, Server};

@@ -52,6 +52,7 @@ impl Catalog {
             return Err(Error::Input(format!("it is now called `{}`, which takes a restart", served.outline.name)));
         }
         *entry.served.write() = served;
+        self.0.reloaded.send_replace(());
         Ok(())
     }
 }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::problem::Problem;
 use crate::server::App;
-use crate::{guard, handlers, runs, workflows};
+use crate::{guard, handlers, page, runs, workflows};
 
 pub fn all(app: &App) -> Router {
     let private = Router::new()
@@ -18,6 +18,7 @@ pub fn all(app: &App) -> Router {
         .route("/workflows/{name}/schema", get(workflows::schema))
         .route("/workflows/{name}/events", get(workflows::events))
         .route("/workflows/{name}/representation", get(workflows::representation))
+        .route("/workflows/{name}/graph.svg", get(page::workflow_graph))
         .route("/workflows/{name}/run", post(handlers::run))
         .route("/workflows/{name}/run-nowait", post(handlers::run_nowait))
         .route("/handlers", get(handlers::list))
@@ -25,6 +26,8 @@ pub fn all(app: &App) -> Router {
         .route("/handlers/{id}/cancel", post(handlers::cancel))
         .route("/results/{id}", get(handlers::result))
         .route("/events/{id}", get(handlers::stream).post(handlers::send))
+        .route("/mcp", crate::mcp::route(app))
+        .route("/metrics", get(crate::metrics::show))
         .route("/runs", get(runs::list))
         .route("/runs/{id}", get(runs::show))
         .route("/runs/{id}/workflow", get(runs::workflow))
@@ -33,12 +36,18 @@ pub fn all(app: &App) -> Router {
         .route("/runs/{id}/history", get(runs::history))
         .route("/runs/{id}/calls", get(runs::calls))
         .route("/runs/{id}/stream", get(runs::stream))
+        .route("/runs/{id}/watch", get(runs::watch))
+        .route("/runs/{id}/graph.svg", get(page::run_graph))
         .route("/runs/{id}/answer", post(runs::answer))
         .route("/runs/{id}/cancel", post(runs::cancel))
         .route("/runs/{id}/resume", post(runs::resume))
         .route("/runs/{id}/fork", post(runs::fork));
     // These say nothing of any workflow or run.
-    let public = Router::new().route("/health", get(health));
+    let public = Router::new()
+        .route("/health", get(health))
+        .route("/openapi.json", get(crate::openapi::document))
+        .route("/", get(page::index))
+        .route("/page/{file}", get(page::file));
     private
         .route_layer(from_fn_with_state(app.clone(), guard::authorised))
         .merge(public)

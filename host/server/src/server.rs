@@ -6,12 +6,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::StatusCode;
+use axum::http::uri::Authority;
 use parking_lot::Mutex;
+use stepwell_telemetry::Metrics;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
+use tokio::time::timeout;
 
 use crate::problem::{Problem, Reply};
 use crate::{Access, Catalog, connections, routes};
+
+/// How long a stopping server waits for responses to be read. A client that does not read must not hold it up.
+const LAST_WORDS: Duration = Duration::from_secs(1);
 
 /// What clients together can ask of the server. No request can change these, or any limit.
 #[derive(Clone, Copy, Debug)]
@@ -44,6 +50,8 @@ pub(crate) struct Shared {
     pub access: Access,
     pub hosts: Vec<String>,
     pub bounds: Bounds,
+    pub metrics: Metrics,
+    pub mcp: crate::Mcp,
     /// The handlers for which a run is being started.
     pub starting: Mutex<HashSet<String>>,
     stopping: watch::Sender<bool>,
@@ -52,14 +60,25 @@ pub(crate) struct Shared {
 impl Server {
     /// The catalog's engine must have a store.
     pub fn new(catalog: Catalog, access: Access) -> Self {
-        let (hosts, bounds, starting, stopping) = Default::default();
-        Self(Shared { catalog, access, hosts, bounds, starting, stopping })
+        let (hosts, bounds, metrics, starting, stopping) = Default::default();
+        Self(Shared { catalog, access, mcp: crate::Mcp::default(), hosts, bounds, metrics, starting, stopping })
     }
 
-    /// Also answers to this name, such as a proxy's. Defaults to `localhost` and its own addresses.
+    /// Also answers to this name, such as a proxy's, on any port. Defaults to `localhost` and its own addresses.
     pub fn allow_host(mut self, name: impl Into<String>) -> Self {
-        self.0.hosts.push(name.into());
+        let name = name.into();
+        self.0.hosts.push(name.parse::<Authority>().map_or(name, |with_port| with_port.host().into()));
         self
+    }
+
+    /// Replaces the default settings of `/mcp`.
+    pub fn mcp(self, mcp: crate::Mcp) -> Self {
+        Self(Shared { mcp, ..self.0 })
+    }
+
+    /// Serves these at `/metrics`. Give those that observe the engine; the default counts only requests and connections.
+    pub fn metrics(self, metrics: Metrics) -> Self {
+        Self(Shared { metrics, ..self.0 })
     }
 
     /// Replaces the default bounds.
@@ -72,16 +91,22 @@ impl Server {
     pub async fn serve(self, listener: TcpListener, stop: impl Future<Output = ()>) -> io::Result<()> {
         self.0.access.check(listener.local_addr()?)?;
         let app = Arc::new(self.0);
-        let connections = connections::accept(listener, routes::all(&app), &app, stop).await;
+        let routes = crate::metrics::counted(routes::all(&app), &app);
+        let connections = connections::accept(listener, routes, &app, stop).await;
         app.stopping.send_replace(true);
-        let drained = async {
-            connections.closed().await;
-            while app.catalog.engine().working() > 0 {
+        let engine = app.catalog.engine();
+        let rested = async || {
+            while engine.working() > 0 {
                 tokio::time::sleep(Duration::from_millis(10)).await;
             }
         };
-        tokio::time::timeout(app.bounds.drain, drained).await.ok();
-        app.catalog.engine().release_runs().await.map_err(io::Error::other)
+        let closed = async || timeout(LAST_WORDS, connections.closed()).await.ok();
+        // A request that was under way may yet set a run to work.
+        timeout(app.bounds.drain, async { (rested().await, closed().await, rested().await) }).await.ok();
+        engine.release_runs().await.map_err(io::Error::other)?;
+        // Whoever waited for one of those is told. A timer may wake another run meanwhile.
+        closed().await;
+        engine.release_runs().await.map_err(io::Error::other)
     }
 }
 

@@ -35,7 +35,7 @@ impl Agents {
     /// The commands that it suggests name `store`, if that is given.
     pub fn settings(&self, loading: &Loading, context: &Context, store: Option<PathBuf>) -> Mcp {
         let (context, flag) =
-            (Context { store: None, ..*context }, store.map(|store| format!("--store={}", store.display())));
+            (Context { store: None, ..context.clone() }, store.map(|store| format!("--store={}", store.display())));
         let spell = move |words: &[&str]| context.command(words.iter().copied().chain(flag.as_deref()));
         let for_runs = loading.limit.iter().filter(|(limit, _)| !limit.is_for_host());
         let limits = for_runs.fold(Limits::default(), |limits, &(limit, value)| limits.with(limit, value));

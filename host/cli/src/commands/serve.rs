@@ -23,6 +23,8 @@ pub struct ServeArgs {
     workflows: Vec<PathBuf>,
     #[command(flatten)]
     loading: Loading,
+    #[command(flatten)]
+    agents: super::mcp::Agents,
     /// The address to listen at. Port 0 takes a free one
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
     listen: String,
@@ -57,7 +59,7 @@ pub struct Loading {
     pub limit: Vec<(Limit, u64)>,
     /// Build the components first, as `stepwell build` does
     #[arg(long)]
-    build: bool,
+    pub build: bool,
 }
 
 impl Loading {
@@ -106,6 +108,9 @@ pub async fn serve(args: ServeArgs, context: &Context) -> Result<Exit> {
     (bounds.body, bounds.drain) = (args.max_body.unwrap_or(bounds.body), args.drain.unwrap_or(bounds.drain));
     (bounds.connections, bounds.runs) = (args.max_connections.min(most_connections()), args.max_runs);
     let server = args.allow_host.iter().fold(Server::new(catalog.clone(), access).bounds(bounds), Server::allow_host);
+    // Its clients are not told the host's paths.
+    let server = server.mcp(args.agents.settings(&args.loading, context, None));
+    let server = server.metrics(context.metrics.clone().unwrap_or_default());
     let stop = interrupted();
     catalog.recover().await?.iter().for_each(|left| say(format_args!("warning: {left}")));
     announce(listener.local_addr()?, made.as_deref(), &catalog, context.format)?;
@@ -114,15 +119,18 @@ pub async fn serve(args: ServeArgs, context: &Context) -> Result<Exit> {
         stop.await;
         say("stopping");
     };
-    let reloaded = |name: &str, outcome| match outcome {
-        Ok(()) => say(format_args!("loaded `{name}` again")),
-        Err(error) => say(format_args!("warning: `{name}` keeps its last good code: {error}")),
-    };
     tokio::select! {
         served = server.serve(listener, stop) => served?,
-        () = catalog.reload_on_change(reloaded) => {}
+        () = catalog.reload_on_change(say_reloaded) => {}
     }
     Ok(Exit::Success)
+}
+
+pub fn say_reloaded(name: &str, outcome: Result<(), stepwell::Error>) {
+    match outcome {
+        Ok(()) => say(format_args!("loaded `{name}` again")),
+        Err(error) => say(format_args!("warning: `{name}` keeps its last good code: {error}")),
+    }
 }
 
 async fn listen(address: &str, access: &Access) -> Result<tokio::net::TcpListener> {

@@ -10,6 +10,7 @@ mod inspecting;
 mod proxies;
 mod repository;
 mod running;
+mod serving;
 mod stored;
 mod terminal;
 mod validating;

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use stepwell::store::{Query, RunInfo};
 use stepwell::{Answer, Moment, Name, Progress, Report, Request, Run};
 
-pub use history::{calls, history};
+pub use history::{calls, history, watch};
 
 use self::lines::Framing;
 use crate::problem::{Problem, Reply};
