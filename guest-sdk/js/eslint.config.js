@@ -10,6 +10,8 @@ export default [
   },
   // A check need not export what the interpreter looks for.
   { rules: { "no-unused-vars": ["error", { varsIgnorePattern: "^(validate|validate_all|validateAll|FILES)$" }] } },
+  // tsc knows the browser's names.
+  { files: ["host/server/page/*.js"], rules: { "no-undef": "off" } },
   // These run only in Node.js.
   {
     files: ["**/*.mjs", "**/test-host.js"],

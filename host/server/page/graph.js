@@ -5,8 +5,6 @@ import { button, h, panel } from "./dom.js";
 import { count, roughly } from "./format.js";
 
 const SVG = "http://www.w3.org/2000/svg";
-/** Smaller than this its names cannot be read, so it scrolls. */
-const LEAST_SCALE = 0.62;
 
 const rules = { createHTML: (/** @type {string} */ text) => text };
 const policy = globalThis.trustedTypes?.createPolicy("drawing", rules) ?? rules;
@@ -17,8 +15,6 @@ export async function loadGraph(path, signal, pick) {
   const parsed = new DOMParser().parseFromString(policy.createHTML(text), "image/svg+xml");
   const svg = /** @type {SVGSVGElement} */ (parsed.querySelector("svg"));
   const { width, height } = svg.viewBox.baseVal;
-  for (const [name, value] of Object.entries({ width, height })) svg.style.setProperty(`--${name}`, `${value}px`);
-  svg.style.setProperty("--least", `${LEAST_SCALE}`);
 
   /** @param {string} selector */
   const all = (selector) => [.../** @type {NodeListOf<SVGElement>} */ (svg.querySelectorAll(selector))];
@@ -42,9 +38,11 @@ export async function loadGraph(path, signal, pick) {
   }
   const zoom = button("Full size", () => (zoom.ariaPressed = `${svg.classList.toggle("full")}`), "quiet small");
   zoom.ariaPressed = "false";
+  const element = panel("graph", "Graph", zoom, h("div", { class: "canvas" }, svg));
+  for (const [name, value] of Object.entries({ width, height })) element.style.setProperty(`--${name}`, `${value}px`);
 
   return {
-    element: panel("graph", "Graph", zoom, h("div", { class: "canvas" }, svg)),
+    element,
 
     /** @param {string} picked */
     mark(picked) {

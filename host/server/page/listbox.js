@@ -61,7 +61,7 @@ export function listbox(label, source) {
     const place = /** @type {Element} */ (event.target).closest("[role=option]")?.ariaPosInSet;
     if (!place || event.button !== 0) return;
     event.preventDefault();
-    element.focus({ preventScroll: true });
+    element.focus(/** @type {FocusOptions} */ ({ preventScroll: true, focusVisible: false }));
     moveTo(Number(place) - 1);
     source.open(cursor);
   });

@@ -5,7 +5,7 @@ import { isObject } from "./json.js";
 const MOST_HOPS = 16;
 
 /**
- * Follows `$ref` and `allOf`, takes `null` out of a union and sets `nullable`, and makes a union of constants an `enum`.
+ * Follows `$ref` and `allOf`, takes `null` out of a union and sets `nullable`, and joins constants in an `enum`.
  * @param {unknown} given @param {Schema} root @returns {Schema}
  */
 export function simplify(given, root, hops = 0) {

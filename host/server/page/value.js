@@ -26,8 +26,11 @@ export function valueView(value, budget = { rows: OPEN_ROWS }) {
   return tree;
 }
 
-/** @param {unknown} value */
-const entriesOf = (value) => (Array.isArray(value) || isObject(value) ? Object.entries(value) : []);
+/** None for what is shown on one line, which a few numbers are. @param {unknown} value */
+function entriesOf(value) {
+  if (!Array.isArray(value)) return isObject(value) ? Object.entries(value) : [];
+  return value.length <= 8 && value.every((item) => typeof item === "number") ? [] : Object.entries(value);
+}
 
 /** @param {string} key @param {unknown} value @param {{ rows: number }} budget */
 function row(key, value, budget) {
