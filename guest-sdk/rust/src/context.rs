@@ -77,7 +77,7 @@ impl Context {
 }
 
 pub(crate) fn to_json(subject: impl Display, value: &impl Serialize) -> Result<String> {
-    serde_json::to_string(value).map_err(|error| crate::Failure::misfit(subject, &error))
+    crate::encode::to_string(value).map_err(|error| crate::Failure::misfit(subject, &error))
 }
 
 pub(crate) fn from_json<T: DeserializeOwned>(subject: impl Display, text: &str) -> Result<T> {

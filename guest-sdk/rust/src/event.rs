@@ -48,7 +48,7 @@ impl<E: Event> Events for E {
     }
 
     fn to_raw(&self) -> Result<RawEvent> {
-        let payload = serde_json::to_string(self).map_err(|error| misfit(E::KIND, &error))?;
+        let payload = crate::encode::to_string(self).map_err(|error| misfit(E::KIND, &error))?;
         Ok(RawEvent { kind: E::KIND.into(), payload })
     }
 }

@@ -58,6 +58,7 @@ mod builtin;
 pub mod check;
 pub mod clients;
 mod context;
+mod encode;
 mod error;
 mod event;
 #[doc(hidden)]
