@@ -37,7 +37,10 @@ impl Bare {
         wasmtime_wasi::p2::add_to_linker_sync(&mut linker)?;
         let mut context = linker.instance("stepwell:step/context@0.1.0")?;
         context.func_wrap("source", move |_, ()| Ok((Some(source),)))?;
-        for unused in ["get", "update", "send", "publish", "collect", "wait", "call", "info", "settings", "source-name"]
+        let of_scripts = ["source-name", "add-compiled", "compiled"];
+        for unused in ["get", "update", "send", "publish", "collect", "wait", "call", "info", "settings"]
+            .iter()
+            .chain(&of_scripts)
         {
             context.func_new(unused, |_, _, _, _| wasmtime::bail!("the floor has no engine"))?;
         }

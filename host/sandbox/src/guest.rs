@@ -118,6 +118,15 @@ impl context::Host for Guest {
         Ok(self.host.script().map(|(_, text)| text.into()))
     }
 
+    fn add_compiled(&mut self, piece: Vec<u8>) -> Result<()> {
+        self.host.add_compiled(&piece);
+        Ok(())
+    }
+
+    fn compiled(&mut self) -> Result<Option<Vec<u8>>> {
+        Ok(self.host.compiled().map(Vec::from))
+    }
+
     fn source_name(&mut self) -> Result<String> {
         Ok(self.host.script().map(|(name, _)| name.into()).unwrap_or_default())
     }

@@ -30,6 +30,11 @@ pub trait Host: Any + Send {
     fn settings(&mut self) -> String;
     /// For an interpreter: its script's name and text.
     fn script(&self) -> Option<(&str, &str)>;
+    /// For an interpreter: what it made of that script, to be given back by [`Self::compiled`].
+    fn add_compiled(&mut self, _piece: &[u8]) {}
+    fn compiled(&self) -> Option<&[u8]> {
+        None
+    }
 
     /// Milliseconds since the Unix epoch, never going back.
     fn clock(&mut self) -> Result<u64, Halt>;

@@ -209,3 +209,24 @@ async fn a_baked_script_has_its_imports_and_is_set_up_once() {
     let message = call(0).await.failure.unwrap().message;
     assert!(message.contains("\"own.py\", line 11, in go\n    return StopEvent("), "{message}");
 }
+
+#[tokio::test]
+async fn a_script_is_compiled_at_its_load_and_each_runs_its_own_code() {
+    // Its bytecode is handed over in several pieces.
+    let unused: String = (0..2_000).map(|n| format!("    x = x * {n} + len(str(x))\n")).collect();
+    let text = |result| {
+        format!(
+            "from stepwell import *\ndef unused(x):\n{unused}@step\ndef only(_: StartEvent) -> StopEvent:\n    \
+             return StopEvent(result={result})\n"
+        )
+    };
+    let (engine, mut workflows) = (engine().build().unwrap(), Vec::new());
+    for result in 0..2 {
+        let script = Component::from_script(Language::Python, "own.py", text(result));
+        workflows.push(engine.load(script).await.unwrap());
+    }
+    for (result, workflow) in workflows.iter().enumerate() {
+        // Far too little to compile it.
+        assert_eq!(run(workflow, json!({}), &[(Limit::Fuel, 30_000_000)]).await.output::<usize>().unwrap(), result);
+    }
+}

@@ -16,7 +16,7 @@ from stepwell._events import decode, encode
 from stepwell._script import steps_of
 from stepwell._signature import Signature, name_of_step
 
-from . import chance, errors, loop
+from . import bytecode, chance, errors, loop
 from .host import Host
 
 MODULE = "__steps__"
@@ -27,23 +27,23 @@ baked = None
 """The names of a script that ran before the snapshot."""
 
 
-def load(source, name):
+def load(source, name, code_of=bytecode.of):
     """Runs a script's top level, and gives its names."""
     errors.sources[name] = source
     module = sys.modules[MODULE] = ModuleType(MODULE)
     module.__file__ = name
-    exec(compile(source.removeprefix("\ufeff"), name, "exec", dont_inherit=True), module.__dict__)  # noqa: S102
+    exec(code_of(source, name), module.__dict__)  # noqa: S102
     return module.__dict__
 
 
-def script():
+def script(code_of):
     chance.begin_call()
     if baked is not None:
         return baked
     source = context.source()
     if source is None:
         raise Failure("no-script", "this is the Python interpreter; load a `.py` file instead", retryable=False)
-    return load(source, context.source_name())
+    return load(source, context.source_name(), code_of)
 
 
 def describe_check(names):
@@ -94,9 +94,9 @@ def run(names, name, events):
     return wit.Output_One(Event(*encode(output)))
 
 
-def guarded(work, *arguments):
+def guarded(code_of, work, *arguments):
     try:
-        return work(script(), *arguments)
+        return work(script(code_of), *arguments)
     except BaseException as error:  # noqa: BLE001 - whatever a script raises is its failure
         failure = errors.failure_of(error)
     raise Err(failure)
@@ -104,7 +104,7 @@ def guarded(work, *arguments):
 
 class Handler(exports.Handler):
     def describe(self):
-        return guarded(describe)
+        return guarded(bytecode.handed_over, describe)
 
     def run(self, step, events):
-        return guarded(run, step, events)
+        return guarded(bytecode.taken_back, run, step, events)

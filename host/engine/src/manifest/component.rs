@@ -21,6 +21,9 @@ pub struct Component {
     pub(crate) path: Option<PathBuf>,
     #[serde(skip)]
     pub(crate) bytes: Option<Arc<[u8]>>,
+    /// That of `bytes`, if they have been hashed already.
+    #[serde(skip)]
+    pub(crate) digest: Option<[u8; 32]>,
     /// With this, `bytes` are its interpreter's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) script: Option<Arc<Script>>,

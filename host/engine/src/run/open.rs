@@ -69,7 +69,7 @@ impl Open {
         let workflow = match today.as_ref().and_then(|today| today.pinned(&run.plan)) {
             Some(workflow) => workflow,
             None => {
-                let plan = Plan::fetch(keeper, id.clone(), run.plan).await?;
+                let plan = Plan::fetch(&engine, id.clone(), run.plan).await?;
                 let workflow = plan.load(&engine, today.as_ref().map(|today| &today.0.manifest)).await?;
                 today.iter().for_each(|today| today.remember(run.plan, &workflow));
                 workflow

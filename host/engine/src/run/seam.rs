@@ -185,6 +185,10 @@ impl Host for Seam {
         plugin.script.as_ref().map(|script| script.source())
     }
 
+    fn compiled(&self) -> Option<&[u8]> {
+        self.outside.workflow_and_run().0.0.plugins[self.execution.step().component].compiled.get()
+    }
+
     fn clock(&mut self) -> Result<u64, Halted> {
         let reading = self.execution.clock(now);
         Ok(self.or_halt(reading)?.0)

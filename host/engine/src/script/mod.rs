@@ -1,10 +1,13 @@
 //! Steps that are given as source. A script is data to its language's interpreter, which is a component like any other.
 
+mod compiled;
 mod toolchain;
 
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+
+pub(crate) use compiled::Compiled;
 
 /// A language whose source runs in the sandbox as it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -8,14 +8,17 @@ use stepwell_sandbox::{Call, Halt, Host, Lease, Pending, Reply, wit};
 
 use super::Plugin;
 use crate::run::faults::{Explained, call_limits, explain};
+use crate::script::{Compiled, Script};
 use crate::{Engine, Failure, Limit, Limits, Name, Role, Trigger};
 
-/// An error goes on from the component's name.
-pub async fn describe(engine: &Engine, plugin: &Plugin, limits: &Limits) -> Result<Description, String> {
+/// Keeps in `plugin` what an interpreter compiled. An error goes on from the component's name.
+pub async fn describe(engine: &Engine, plugin: &mut Plugin, limits: &Limits) -> Result<Description, String> {
     let call_limits = call_limits(|limit| limits.get(limit), Duration::from_millis(limits.get(Limit::Timeout)));
-    let host = Box::new(Describing { settings: plugin.settings.clone(), script: plugin.script.clone() });
+    let (settings, script) = (plugin.settings.clone(), plugin.script.clone());
+    let host = Box::new(Describing { settings, script, compiled: Compiled::default() });
     let call = Call { code: &plugin.code, mounts: [].into(), limits: call_limits, host };
     let outcome = engine.0.sandbox.describe(call).await;
+    plugin.compiled = outcome.host.compiled;
     let reason = match outcome.result {
         Ok(Ok(description)) => return Ok(convert(description)),
         Ok(Err(failure)) => excerpt(&failure.message, 2000),
@@ -59,7 +62,8 @@ fn convert(wit::Description { steps, events, options }: wit::Description) -> Des
 /// A description must be the same every time, so the clock and the seed are fixed.
 struct Describing {
     settings: String,
-    script: Option<std::sync::Arc<crate::script::Script>>,
+    script: Option<std::sync::Arc<Script>>,
+    compiled: Compiled,
 }
 
 fn refused<T>() -> Reply<T> {
@@ -106,6 +110,12 @@ impl Host for Describing {
 
     fn script(&self) -> Option<(&str, &str)> {
         self.script.as_ref().map(|script| script.source())
+    }
+
+    fn add_compiled(&mut self, piece: &[u8]) {
+        if self.script.is_some() {
+            self.compiled.add(piece);
+        }
     }
 
     fn clock(&mut self) -> Result<u64, Halt> {

@@ -49,6 +49,7 @@ pub(crate) struct Plugin {
     pub code: Arc<Code>,
     pub digest: Digest,
     pub script: Option<Arc<crate::script::Script>>,
+    pub compiled: crate::script::Compiled,
     pub settings: String,
     pub mounts: Arc<[Mount]>,
 }
@@ -114,7 +115,7 @@ impl Loaded {
         let (graph, faults) =
             Graph::with_faults(Blueprint { parts, steps, limits, required: manifest.require.clone() });
         for (component, plugin) in manifest.components.values_mut().zip(&plugins) {
-            (component.bytes, component.script) = (None, plugin.script.clone());
+            (component.bytes, component.digest, component.script) = (None, None, plugin.script.clone());
         }
         let plan = engine.0.keeper.as_ref().map(|_| Plan::new(&manifest, code)).transpose()?;
         let (engine, graph) = (engine.clone(), Arc::new(graph));
@@ -159,10 +160,10 @@ async fn load_component(
     let code::Program { code, component: blob, script, digest } =
         code::load(engine, component).await.map_err(failed)?;
     let settings = serde_json::Value::from(component.settings.clone()).to_string();
-    let plugin = Plugin { code, digest, script, settings, mounts: Arc::new([]) };
+    let mut plugin = Plugin { code, digest, script, compiled: Default::default(), settings, mounts: Arc::new([]) };
     let limits = component.limits.overridden_by(&for_calls(forced));
     let description =
-        describe::describe(engine, &plugin, &workflow_limits.overridden_by(&limits)).await.map_err(failed)?;
+        describe::describe(engine, &mut plugin, &workflow_limits.overridden_by(&limits)).await.map_err(failed)?;
     Ok((plugin, Part { name: name.into(), description, grants: component.grants(), limits }, blob))
 }
 

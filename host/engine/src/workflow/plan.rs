@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use stepwell_sandbox::Digest;
 
 use super::Loaded;
-use crate::journal::{Keeper, codec, damaged};
-use crate::store::Blob;
+use crate::journal::{codec, damaged};
+use crate::store::{Blob, Store};
 use crate::{Component, Engine, Error, Limits, Manifest, Name, Workflow};
 
 /// A plan's text, and then the code of each of its components.
@@ -48,18 +48,35 @@ impl Plan {
     }
 
     /// The plan of run `id`.
-    pub async fn fetch(keeper: &Arc<Keeper>, id: Name, digest: [u8; 32]) -> Result<Self, Error> {
-        keeper
-            .ask(move |store| {
-                let lost = || damaged(store, &id, "its code or its manifest is missing");
-                let mut plan = Self { blobs: vec![codec::blob(store, &digest)?.ok_or_else(lost)?] };
-                for component in plan.text().map_err(|_| lost())?.manifest.components.values() {
-                    let digest = component.sha256.as_deref().and_then(Digest::parse).ok_or_else(lost)?;
-                    plan.blobs.push(codec::blob(store, &digest.into())?.ok_or_else(lost)?);
-                }
-                Ok(plan)
-            })
-            .await
+    pub async fn fetch(engine: &Engine, id: Name, digest: [u8; 32]) -> Result<Self, Error> {
+        let keeper = engine.keeper()?;
+        let lost = || {
+            let id = id.clone();
+            move |store: &dyn Store| damaged(store, &id, "its code or its manifest is missing")
+        };
+        let blob = async |digest: Option<[u8; 32]>| {
+            let lost = lost();
+            let find = move |store: &dyn Store| digest.and_then(|digest| codec::blob(store, &digest).transpose());
+            keeper.ask(move |store| find(store).unwrap_or_else(|| Err(lost(store)))).await
+        };
+        let mut plan = Self { blobs: vec![blob(Some(digest)).await?] };
+        let Ok(text) = plan.text() else {
+            let lost = lost();
+            return keeper.ask(move |store| Err(lost(store))).await;
+        };
+        for component in text.manifest.components.values() {
+            let digest = component.sha256.as_deref().and_then(Digest::parse).map(Into::into);
+            // An interpreter is large, and most often the one in the cache, which is far quicker to read and to check.
+            let at_hand = match &component.script {
+                Some(script) => super::code::interpreter(engine, script.language).await.ok(),
+                None => None,
+            };
+            plan.blobs.push(match at_hand.filter(|own| Some(own.digest) == digest) {
+                Some(own) => own,
+                None => blob(digest).await?,
+            });
+        }
+        Ok(plan)
     }
 
     pub fn digest(&self) -> [u8; 32] {
@@ -77,7 +94,7 @@ impl Plan {
     pub async fn load(self, engine: &Engine, today: Option<&Manifest>) -> Result<Workflow, Error> {
         let PlanText { mut manifest, source, bare } = self.text()?;
         for (component, code) in manifest.components.values_mut().zip(&self.blobs[1..]) {
-            component.bytes = Some(code.bytes.clone());
+            (component.bytes, component.digest) = (Some(code.bytes.clone()), Some(code.digest));
         }
         let from_file = match (today, &source) {
             (Some(_), _) => Ok(None),

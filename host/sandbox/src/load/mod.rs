@@ -2,6 +2,7 @@
 
 mod cache;
 mod compiler;
+mod note;
 mod structure;
 
 use std::collections::HashMap;
