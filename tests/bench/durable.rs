@@ -7,38 +7,21 @@ use stepwell::{Answer, Status};
 use stepwell_tests::{engine, scratch};
 use tempfile::TempDir;
 
-use crate::measure::{median, per_second, time};
-use crate::peers::{PEERS, Python};
+use crate::measure::{in_turns, median, per_second, time};
 use crate::scenarios::{Bench, Parked, SMALL};
 
-const ROUNDS: usize = 5;
-
 /// Under the target folder, because a sync is free where the temporary folder is in memory.
-async fn stored() -> Result<(Bench, TempDir)> {
+pub async fn stored() -> Result<(Bench, TempDir)> {
     let folder = tempfile::tempdir_in(scratch(""))?;
     Ok((Bench::new(engine().store(Sqlite::open(&folder)?)).await?, folder))
 }
 
-/// Short runs beside the peers on their own SQLite stores, and a stored loop beside one in memory.
-pub async fn speed() -> Result<()> {
-    let (python, in_memory, (bench, _folder)) = (Python::install(), Bench::new(engine()).await?, stored().await?);
-    bench.run("runs", 100).await?;
-    let mut samples: [Vec<f64>; 5] = Default::default();
-    for _ in 0..ROUNDS {
-        samples[0].push(per_second(20_000, bench.run("runs", 20_000)).await?);
-        for (samples, peer) in samples[1..3].iter_mut().zip(PEERS) {
-            samples.push(python.measure(peer, "durable", 200, "per_second")?);
-        }
-        samples[3].push(per_second(60_000, bench.run("loop", 60_000)).await?);
-        samples[4].push(per_second(60_000, in_memory.run("loop", 60_000)).await?);
-    }
-    let [stepwell, llamaindex, langgraph, stored, unstored] = samples.map(median);
-    println!(
-        "durable  Stepwell {stepwell:.0}/s, LlamaIndex {llamaindex:.0}/s, LangGraph {langgraph:.0}/s: {:.1} times the \
-         faster. A stored loop {stored:.0}/s, in memory {unstored:.0}/s: {:.2} times",
-        stepwell / llamaindex.max(langgraph),
-        stored / unstored,
-    );
+/// A stored loop beside one in memory.
+pub async fn stored_loop() -> Result<()> {
+    let (in_memory, (bench, _folder)) = (Bench::new(engine()).await?, stored().await?);
+    let speed = async |bench: &Bench| per_second(60_000, bench.run("loop", 60_000)).await;
+    let [stored, unstored] = in_turns(async || Ok([speed(&bench).await?, speed(&in_memory).await?])).await?;
+    println!("stored   a loop {stored:.0}/s, in memory {unstored:.0}/s: {:.2} times", stored / unstored);
     Ok(())
 }
 

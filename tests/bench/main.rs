@@ -1,10 +1,12 @@
 //! `cargo bench -p stepwell-tests -- [NAME…]` runs the benchmarks that are named, or all. Each checks its results.
+//! `speed` is the headline table, and its parts can be named too. `ROUNDS` sets its rounds, which default to five.
 //!
 //! Speeds are compared within one run, in turns, because a machine's speed drifts. Each benchmark has a process of its
 //! own, because memory is read from the operating system.
 
 mod bare;
 mod durable;
+mod extism;
 mod load;
 mod measure;
 mod peers;
@@ -13,6 +15,7 @@ mod scenarios;
 mod scripts;
 mod serve;
 mod speed;
+mod table;
 mod validate;
 
 use std::process::Command;
@@ -26,19 +29,14 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 type Benchmark = fn() -> LocalBoxFuture<'static, Result<()>>;
 
 const BENCHMARKS: &[(&str, Benchmark)] = &[
-    ("loop", || Box::pin(speed::compare("loop"))),
-    ("state", || Box::pin(speed::compare("state"))),
-    ("runs", || Box::pin(speed::compare("runs"))),
-    ("fanout", || Box::pin(speed::compare("fanout"))),
-    ("payload", || Box::pin(speed::compare("payload"))),
+    ("speed", || Box::pin(speed::table(&speed::PARTS))),
     ("python", || Box::pin(scripts::python())),
     ("js", || Box::pin(scripts::js())),
     ("validate", || Box::pin(validate::validate())),
-    ("durable", || Box::pin(durable::speed())),
+    ("stored", || Box::pin(durable::stored_loop())),
     ("waiting", || Box::pin(durable::waiting())),
     ("resume", || Box::pin(durable::resume())),
     ("serve", || Box::pin(serve::serve())),
-    ("wide", || Box::pin(scale::wide())),
     ("long", || Box::pin(scale::long())),
     ("parked", || Box::pin(scale::parked())),
     ("blocked", || Box::pin(scale::blocked())),
@@ -50,7 +48,12 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
 fn main() -> Result<()> {
     let names: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let all: Vec<_> = BENCHMARKS.iter().map(|(name, _)| name.to_string()).collect();
-    ensure!(names.iter().all(|name| all.contains(name)), "the benchmarks are {}", all.join(", "));
+    let part = |name: &String| speed::PARTS.into_iter().find(|part| part == name);
+    let known = format!("the benchmarks are {}; and the parts of `speed`, {}", all.join(", "), speed::PARTS.join(", "));
+    ensure!(names.iter().all(|name| all.contains(name) || part(name).is_some()), known);
+    if let Some(parts) = names.iter().map(part).collect::<Option<Vec<_>>>().filter(|parts| !parts.is_empty()) {
+        return tokio::runtime::Runtime::new()?.block_on(speed::table(&parts));
+    }
     if let Some((_, benchmark)) = BENCHMARKS.iter().find(|(name, _)| names == [*name]) {
         return tokio::runtime::Runtime::new()?.block_on(benchmark());
     }

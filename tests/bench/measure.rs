@@ -23,6 +23,15 @@ pub fn median(samples: Vec<f64>) -> f64 {
     percentile(samples, 50)
 }
 
+/// The median of each figure over the rounds: five, or as many as `ROUNDS` says.
+pub async fn in_turns<const N: usize>(mut round: impl AsyncFnMut() -> Result<[f64; N]>) -> Result<[f64; N]> {
+    let mut rounds = Vec::new();
+    for _ in 0..std::env::var("ROUNDS").map_or(Ok(5), |rounds| rounds.parse::<usize>())?.max(1) {
+        rounds.push(round().await?);
+    }
+    Ok(std::array::from_fn(|figure| median(rounds.iter().map(|round| round[figure]).collect())))
+}
+
 fn status(process: impl std::fmt::Display, field: &str) -> f64 {
     let status = std::fs::read_to_string(format!("/proc/{process}/status")).unwrap();
     let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();

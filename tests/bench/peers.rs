@@ -19,9 +19,16 @@ impl Python {
         self.0.with_file_name(name)
     }
 
-    pub fn measure(&self, peer: &str, scenario: &str, n: u64, field: &str) -> Result<f64> {
+    /// The command for a script in this folder.
+    pub fn script(&self, name: &str) -> Command {
         let mut command = Command::new(&self.0);
-        command.arg(root().join("tests/bench/peers.py")).args([peer, scenario, "-n", &n.to_string(), "--dir"]);
+        command.arg(root().join("tests/bench").join(name));
+        command
+    }
+
+    pub fn measure(&self, peer: &str, scenario: &str, n: u64, field: &str) -> Result<f64> {
+        let mut command = self.script("peers.py");
+        command.args([peer, scenario, "-n", &n.to_string(), "--dir"]);
         let row: serde_json::Value = serde_json::from_slice(&output(command.arg(scratch("")))?)?;
         row[field].as_f64().context("the peer printed no figure")
     }

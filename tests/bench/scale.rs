@@ -10,25 +10,6 @@ use stepwell_tests::engine;
 use crate::measure::{median, peak_resident, percentile, resident, time};
 use crate::scenarios::{Bench, Parked, SMALL};
 
-/// The cost of an item in a narrow fan-out and in a wide one.
-pub async fn wide() -> Result<()> {
-    let bench = Bench::new(engine()).await?;
-    let mut samples: [Vec<f64>; 2] = Default::default();
-    for _ in 0..5 {
-        for (samples, (width, repeats)) in samples.iter_mut().zip([(1_000, 20), (100_000, 1)]) {
-            for _ in 0..repeats {
-                samples.push(time(bench.run("fanout", width)).await?.as_secs_f64() * 1e6 / width as f64);
-            }
-        }
-    }
-    let [narrow, wide] = samples.map(median);
-    println!(
-        "wide     an item takes {narrow:.1} µs among 1,000 and {wide:.1} µs among 100,000: {:.2} times",
-        wide / narrow
-    );
-    Ok(())
-}
-
 /// Memory along one loop.
 pub async fn long() -> Result<()> {
     let bench = Bench::new(engine()).await?;

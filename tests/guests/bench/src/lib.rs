@@ -12,6 +12,7 @@ enum Scenario {
     Ask,
     LoopThenAsk,
     Call,
+    Compute,
 }
 
 #[event(start)]
@@ -31,7 +32,7 @@ macro_rules! messages {
         }
     )+};
 }
-messages!(Hop, HopToAsk, CountedHop, First, Second, Item, Worked, Call);
+messages!(Hop, HopToAsk, CountedHop, First, Second, Item, Worked, Call, Below);
 
 #[event]
 enum Begun {
@@ -42,6 +43,7 @@ enum Begun {
     Ask(InputRequiredEvent),
     HopToAsk(HopToAsk),
     Call(Call),
+    Bounds(Vec<Below>),
 }
 
 #[step]
@@ -55,6 +57,7 @@ fn begin(Begin { scenario, n, size }: Begin) -> Begun {
         Scenario::Ask => InputRequiredEvent::new(body).into(),
         Scenario::LoopThenAsk => HopToAsk { value: n, body }.into(),
         Scenario::Call => Call { value: n, body }.into(),
+        Scenario::Compute => Begun::Bounds((0..n).map(|_| Below { value: 100_000, body: body.clone() }).collect()),
     }
 }
 
@@ -102,6 +105,12 @@ fn work(Item { value, body }: Item) -> Worked {
 }
 
 #[step]
+fn count_primes(Below { value, body }: Below) -> Worked {
+    let is_prime = |n: &u64| (2..=n.isqrt()).all(|divisor| !n.is_multiple_of(divisor));
+    Worked { value: (2..value).filter(is_prime).count() as u64, body }
+}
+
+#[step]
 fn join(all: Vec<Worked>) -> StopEvent {
     StopEvent::new(all.iter().map(|item| item.value).sum::<u64>())
 }
@@ -127,4 +136,4 @@ fn call(ctx: &mut Context, call: Call) -> Result<StopEvent> {
     Ok(StopEvent::new(ctx.call::<u64>("slow", "wait", call.value)?))
 }
 
-export_steps!(begin, hop, counted_hop, two, three, work, join, hop_to_ask, answer, call);
+export_steps!(begin, hop, counted_hop, two, three, work, count_primes, join, hop_to_ask, answer, call);
