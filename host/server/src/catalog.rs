@@ -23,7 +23,13 @@ pub(crate) struct Inner {
     pub entries: BTreeMap<String, Entry>,
     /// Changes whenever a workflow has been loaded again.
     pub reloaded: tokio::sync::watch::Sender<()>,
-    earlier: Mutex<VecDeque<([u8; 32], Workflow)>>,
+    earlier: Mutex<VecDeque<Earlier>>,
+}
+
+struct Earlier {
+    plan: [u8; 32],
+    _loaded: Workflow,
+    outline: Arc<Outline>,
 }
 
 pub(crate) struct Entry {
@@ -109,15 +115,21 @@ impl Catalog {
     }
 
     pub(crate) async fn open(&self, info: &RunInfo) -> Result<Run, Error> {
+        Ok(self.open_outlined(info).await?.0)
+    }
+
+    /// With the outline of the code that it began on, which is too large to make for each run of a list.
+    pub(crate) async fn open_outlined(&self, info: &RunInfo) -> Result<(Run, Arc<Outline>), Error> {
         let run = match self.get(&info.workflow) {
             Some(served) => served.workflow.open(&info.id).await?,
             None => self.0.engine.open(&info.id).await?,
         };
         let mut earlier = self.0.earlier.lock();
-        earlier.retain(|(plan, _)| *plan != info.plan);
-        earlier.push_front((info.plan, run.workflow().clone()));
+        let known = earlier.iter().position(|code| code.plan == info.plan).and_then(|place| earlier.remove(place));
+        let outline = known.map_or_else(|| run.workflow().outline().into(), |code| code.outline);
+        earlier.push_front(Earlier { plan: info.plan, _loaded: run.workflow().clone(), outline: outline.clone() });
         earlier.truncate(EARLIER_KEPT);
-        Ok(run)
+        Ok((run, outline))
     }
 
     /// A page of the runs that `fits` likes, newest first, and the id to go on before if there may be more.

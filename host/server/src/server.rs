@@ -14,6 +14,7 @@ use tokio::sync::watch;
 use tokio::time::timeout;
 
 use crate::problem::{Problem, Reply};
+use crate::runs::Bookmarks;
 use crate::{Access, Catalog, connections, routes};
 
 /// How long a stopping server waits for responses to be read. A client that does not read must not hold it up.
@@ -54,14 +55,15 @@ pub(crate) struct Shared {
     pub mcp: crate::Mcp,
     /// The handlers for which a run is being started.
     pub starting: Mutex<HashSet<String>>,
+    pub bookmarks: Bookmarks,
     stopping: watch::Sender<bool>,
 }
 
 impl Server {
     /// The catalog's engine must have a store.
     pub fn new(catalog: Catalog, access: Access) -> Self {
-        let (hosts, bounds, metrics, starting, stopping) = Default::default();
-        Self(Shared { catalog, access, mcp: crate::Mcp::default(), hosts, bounds, metrics, starting, stopping })
+        let (mcp, hosts, bounds, metrics, starting, bookmarks, stopping) = Default::default();
+        Self(Shared { catalog, access, mcp, hosts, bounds, metrics, starting, bookmarks, stopping })
     }
 
     /// Also answers to this name, such as a proxy's, on any port. Defaults to `localhost` and its own addresses.

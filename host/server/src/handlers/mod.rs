@@ -99,8 +99,8 @@ impl<R> Handler<R> {
     }
 
     async fn read(app: &App, info: &RunInfo, wrap: impl FnOnce(&Outline, &Json) -> R) -> Result<Self, Error> {
-        let run = app.catalog.open(info).await?;
-        let wrap = |result| wrap(&run.workflow().outline(), &result);
+        let (run, outline) = app.catalog.open_outlined(info).await?;
+        let wrap = |result| wrap(&outline, &result);
         Ok(Self::with_result(&info.workflow, run.report().await?, time(info.started), time(info.updated), wrap))
     }
 }
@@ -118,12 +118,16 @@ impl<R: Serialize> IntoResponse for Handler<R> {
 
 /// Newest first, whichever workflows they are of.
 async fn runs_of(app: &App, handler: &str, most: Option<u32>) -> Result<Vec<RunInfo>, Error> {
-    let engine = app.catalog.engine();
-    let mut runs = engine.runs(Query { prefix: Some(format!("{handler}:")), most, ..Query::default() }).await?;
+    let mut runs = started_with(app, handler, most).await?;
     if runs.is_empty() || most.is_none() {
-        runs.extend(engine.run(handler).await?);
+        runs.extend(app.catalog.engine().run(handler).await?);
     }
     Ok(runs)
+}
+
+/// As [`runs_of`], less the run that is its own handler.
+async fn started_with(app: &App, handler: &str, most: Option<u32>) -> Result<Vec<RunInfo>, Error> {
+    app.catalog.engine().runs(Query { prefix: Some(format!("{handler}:")), most, ..Query::default() }).await
 }
 
 async fn latest(app: &App, handler: &str) -> Reply<RunInfo> {

@@ -52,11 +52,12 @@ struct Brief<'a> {
 }
 
 /// Several calls can end at one point, and a page never ends between those.
-pub async fn history(Named(run): Named, params: Params) -> Reply<Json<Page>> {
+pub async fn history(State(app): State<App>, Named(run): Named, params: Params) -> Reply<Json<Page>> {
     let (after, most, only) = (params.number("after")?.unwrap_or(0), params.limit()?, params.number("call")?);
-    let (mut history, mut calls, mut size, mut last) = (run.history().await?, Vec::new(), 0, after);
+    let (mut history, mut calls, mut size, mut last) = (app.bookmarks.open(&run, after).await?, Vec::new(), 0, after);
     while let Some(call) = history.next().await? {
         if call.at > last && (calls.len() >= most || size > PAGE_BYTES) {
+            app.bookmarks.keep(history, last, call);
             return Ok(Json(Page { calls, next: Some(last) }));
         }
         if call.at > after && only.is_none_or(|only| call.call.0 == only) {

@@ -1,5 +1,6 @@
 //! Our own routes, which name runs and speak the engine's words.
 
+mod bookmarks;
 mod history;
 pub mod lines;
 
@@ -11,6 +12,7 @@ use serde_json::{Value, json};
 use stepwell::store::{Query, RunInfo};
 use stepwell::{Answer, Moment, Name, Progress, Report, Request, Run};
 
+pub use bookmarks::Bookmarks;
 pub use history::{calls, history, watch};
 
 use self::lines::Framing;

@@ -54,6 +54,29 @@ fn a_damaged_run_is_listed_as_unreadable_beside_the_others() {
 }
 
 #[test]
+fn pages_of_history_are_the_same_in_any_order_and_follow_a_run_that_has_gone_on() {
+    let desk = desk();
+    let server = Served::new(&desk, ".");
+    let api = Api::of(&server);
+    let run = api.start(json!([["get", "runs"], ["get", "runs"], ["ask", 1], ["get", "runs"]]));
+    let page = |query: &str| api.get(&format!("/runs/{run}/history?{query}"), 200);
+    api.reaches(&run, "waiting");
+    let first = page("limit=1");
+    let request = api.get(&format!("/runs/{run}/requests"), 200)["requests"][0]["id"].take();
+    let answer = json!({ "kind": "Reply", "payload": { "key": 1, "text": "yes" }, "request": request });
+    api.post(&format!("/runs/{run}/answer"), answer, 200);
+    api.reaches(&run, "completed");
+
+    let (rest, all) = (page(&format!("after={}", first["next"])), page(""));
+    let calls = all["calls"].as_array().unwrap();
+    assert_eq!((&first["calls"], &rest["calls"]), (&json!(calls[..1]), &json!(calls[1..])));
+    for place in [0, 1, 1, 3, 0, 2, 4] {
+        let found = page(&format!("after={}&limit=1", calls[place]["at"]));
+        assert_eq!(found["calls"], json!([calls[place + 1]]), "after call {place}");
+    }
+}
+
+#[test]
 fn a_run_has_a_history_a_state_at_each_point_and_forks() {
     let desk = desk();
     let server = Served::new(&desk, ".");
