@@ -1,5 +1,6 @@
 //! `stepwell prune`, `export` and `import`.
 
+use std::collections::HashSet;
 use std::time::SystemTime;
 
 use anyhow::{Context as _, Result, ensure};
@@ -20,7 +21,8 @@ pub async fn prune(PruneArgs { runs, older_than }: PruneArgs, context: &Context)
     } else {
         engine.prune(runs.clone()).await?
     };
-    let kept: Vec<_> = runs.iter().filter(|run| removed.iter().all(|id| **id != ***run)).cloned().collect();
+    let gone: HashSet<&str> = removed.iter().map(|id| &**id).collect();
+    let kept: Vec<_> = runs.iter().filter(|run| !gone.contains(run.as_str())).cloned().collect();
     ensure!(
         kept.is_empty(),
         "removed {} runs, but not `{}`: a run must exist, and have ended",

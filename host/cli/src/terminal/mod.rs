@@ -32,10 +32,16 @@ fn is_unsafe(c: char) -> bool {
 }
 
 fn escape(text: &str) -> String {
-    text.replace("\r\n", "\n")
-        .chars()
-        .map(|c| if is_unsafe(c) { c.escape_default().to_string() } else { c.into() })
-        .collect()
+    replace_unsafe(&text.replace("\r\n", "\n"), |c| c.escape_default().to_string())
+}
+
+fn replace_unsafe(text: &str, with: impl Fn(char) -> String) -> String {
+    let (mut safe, mut from) = (String::with_capacity(text.len()), 0);
+    for (at, c) in text.char_indices().filter(|&(_, c)| is_unsafe(c)) {
+        safe.extend([&text[from..at], &with(c)]);
+        from = at + c.len_utf8();
+    }
+    safe + &text[from..]
 }
 
 /// A message, to stderr. Lines after the first are indented, so that none can pass for a message of its own.
@@ -43,7 +49,9 @@ pub fn say(message: impl Display) {
     let message = escape(&message.to_string());
     let lines = message.lines().map(|line| if line.starts_with("  ") { line.into() } else { format!("  {line}") });
     let rest: String = lines.skip(1).map(|line| format!("\n{}", line.trim_end())).collect();
-    writeln!(std::io::stderr(), "{}{rest}", message.lines().next().unwrap_or_default()).ok();
+    // Stderr has no buffer, and would make a system call of each part.
+    let whole = format!("{}{rest}\n", message.lines().next().unwrap_or_default());
+    std::io::stderr().write_all(whole.as_bytes()).ok();
 }
 
 pub fn print_text(text: &str) -> Result<()> {
@@ -65,18 +73,8 @@ pub fn print_compact(json: &str) -> Result<()> {
 }
 
 fn escape_json(text: &str) -> String {
-    let mut safe = String::with_capacity(text.len());
-    for c in text.chars() {
-        // Such a character can only be inside a string, where its escape means the same.
-        if c == '\r' {
-            safe.push(' ')
-        } else if is_unsafe(c) {
-            safe += &format!("\\u{:04x}", c as u32)
-        } else {
-            safe.push(c)
-        }
-    }
-    safe
+    // Such a character can only be inside a string, where its escape means the same.
+    replace_unsafe(text, |c| if c == '\r' { " ".into() } else { format!("\\u{:04x}", c as u32) })
 }
 
 fn print(text: &str) -> Result<()> {

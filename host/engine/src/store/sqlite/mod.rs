@@ -4,6 +4,7 @@ mod file;
 mod hosts;
 mod rows;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
@@ -11,7 +12,7 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row, TransactionBehavior};
 
 use self::hosts::Hosts;
-use self::rows::{Appender, RUN, run_info};
+use self::rows::{Appender, RUN, delete_unused, run_info};
 use super::{Append, Claim, News, Query, RunInfo, Store, StoreError};
 use crate::Name;
 
@@ -152,7 +153,7 @@ impl Store for Sqlite {
 
     fn delete(&self, ids: &[Name]) -> Stored<Vec<Name>> {
         let deleted = self.write(|connection| {
-            let mut deleted = Vec::new();
+            let (mut deleted, mut blobs) = (Vec::new(), BTreeSet::new());
             for id in ids {
                 let sql = "SELECT number, owner FROM runs WHERE id = ? AND status NOT IN ('running', 'waiting')";
                 let run = connection.prepare_cached(sql)?.query_row([id], |row| <(i64, Option<String>)>::try_from(row));
@@ -160,12 +161,14 @@ impl Store for Sqlite {
                 else {
                     continue;
                 };
-                for table in ["chunks WHERE run", "snapshots WHERE run", "uses WHERE run", "runs WHERE number"] {
+                for table in ["chunks WHERE run", "snapshots WHERE run", "runs WHERE number"] {
                     connection.prepare_cached(&format!("DELETE FROM {table} = ?"))?.execute([run])?;
                 }
+                let mut uses = connection.prepare_cached("DELETE FROM uses WHERE run = ? RETURNING blob")?;
+                blobs.extend(uses.query_map([run], |row| row.get(0))?.collect::<Result<Vec<i64>, _>>()?);
                 deleted.push(id.clone());
             }
-            connection.execute("DELETE FROM blobs WHERE number NOT IN (SELECT blob FROM uses)", [])?;
+            delete_unused(connection, blobs)?;
             Ok(deleted)
         })?;
         self.rows("PRAGMA incremental_vacuum", [], |_| Ok(()))?;

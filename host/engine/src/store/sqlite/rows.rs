@@ -1,6 +1,6 @@
 //! Runs and appends as rows.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use rusqlite::types::Type;
 use rusqlite::{Connection, Error, OptionalExtension, Result, Row, params};
@@ -31,6 +31,20 @@ pub fn run_info(row: &Row) -> Result<RunInfo> {
         deaths: row.get(10)?,
         plan: row.get(11)?,
     })
+}
+
+/// Deletes those of `blobs` that no run refers to.
+pub fn delete_unused(connection: &Connection, mut blobs: BTreeSet<i64>) -> Result<()> {
+    // There is no index by blob. But most runs refer only to code, and so do the newest, which ends the search.
+    let mut statement = connection.prepare_cached("SELECT blob FROM uses ORDER BY run DESC")?;
+    let mut uses = statement.query([])?;
+    while !blobs.is_empty()
+        && let Some(row) = uses.next()?
+    {
+        blobs.remove(&row.get(0)?);
+    }
+    let mut delete = connection.prepare_cached("DELETE FROM blobs WHERE number = ?")?;
+    blobs.into_iter().try_for_each(|blob| delete.execute([blob]).map(drop))
 }
 
 /// Writes the appends of one transaction.
