@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use stepwell::{Json, Lent, ResourceCall, StepError};
 
 use super::document::{Document, hash};
-use super::methods::{BATCH, Holding, Load, MOST_DOCUMENTS};
+use super::methods::{Holding, Load, MOST_DOCUMENTS};
 use super::{aside, chunks, paths};
 
 /// A folder of documents, and the files that it had when it was listed.
@@ -82,7 +82,7 @@ impl Folder {
     pub async fn load(&self, index: &Lent, mut on_file: impl FnMut() + Send) -> Result<Loaded, LoadError> {
         let holding = call(index, "loaded", json!(self.root.to_string_lossy())).await?.parse();
         let misfit = |_| LoadError::Index(StepError::permanent("bad-reply", "the resource is not an index"));
-        let Holding { key, mut digests } = holding.map_err(misfit)?;
+        let Holding { key, mut digests, batch: most } = holding.map_err(misfit)?;
         // Two folders may have one name.
         let mark = hash(&key).simple().to_string()[..12].to_owned();
         let (mut loaded, mut batch) = (Loaded::default(), Load { key, documents: vec![] });
@@ -98,7 +98,7 @@ impl Folder {
                         if digests.remove(&document.id).is_none_or(|digest| digest != document.digest()) {
                             batch.documents.push(document);
                         }
-                        if batch.documents.len() == BATCH {
+                        if batch.documents.len() == most {
                             loaded.written += write(index, &mut batch).await?;
                         }
                     }

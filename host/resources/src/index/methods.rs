@@ -14,8 +14,11 @@ use super::{Index, aside, at_most, bad_arguments, paths, words};
 pub const MOST_DOCUMENTS: usize = 10_000;
 const MOST_HITS: usize = 100;
 const LONGEST_QUERY: usize = 64 << 10;
-/// A batch bounds the vectors that are in memory, and keeps a request under a server's 32 MiB.
-pub const BATCH: usize = 128;
+/// Each batch is flushed, which takes longer than indexing a hundred documents by their words.
+const BATCH: usize = 4096;
+/// This bounds the vectors that are in memory, and the embedding that a failure wastes.
+const BATCH_TO_EMBED: usize = 128;
+/// Keeps a request under a server's 32 MiB.
 const BATCH_BYTES: usize = 1 << 20;
 /// Qdrant's own constant. With the usual 60, being fair on both lists would beat the best match on either.
 const RRF_K: f64 = 2.0;
@@ -60,6 +63,8 @@ pub struct Holding {
     pub key: String,
     /// By id.
     pub digests: Map<String, Value>,
+    /// How many documents to load at once.
+    pub batch: usize,
 }
 
 impl Index {
@@ -71,9 +76,14 @@ impl Index {
         self.write(documents, Some(key), call).await
     }
 
+    fn batch(&self) -> usize {
+        if self.embedder.is_some() { BATCH_TO_EMBED } else { BATCH }
+    }
+
     async fn write(&self, all: Vec<Document>, folder: Option<String>, call: &ResourceCall) -> Result<Value, StepError> {
         at_most(MOST_DOCUMENTS, all.len(), "the number of documents")?;
-        let batches = aside(|| batches(all)).await?;
+        let most = self.batch();
+        let batches = aside(move || batches(all, most)).await?;
         let count: usize = batches.iter().map(Vec::len).sum();
         self.make_writable(call).await?;
         for batch in batches {
@@ -141,21 +151,21 @@ impl Index {
             digests.extend(page.points.iter().filter_map(|point| entry(&point.payload)));
             offset = page.next_page_offset;
             if offset.is_null() || page.points.is_empty() {
-                return Ok(json!(Holding { key, digests }));
+                return Ok(json!(Holding { key, digests, batch: self.batch() }));
             }
         }
     }
 }
 
 /// Checks them all before any is written. Of two with one id, the later one counts.
-fn batches(documents: Vec<Document>) -> Result<Vec<Vec<Document>>, StepError> {
+fn batches(documents: Vec<Document>, most: usize) -> Result<Vec<Vec<Document>>, StepError> {
     let (mut batches, mut seen, mut bytes) = (Vec::<Vec<_>>::new(), std::collections::HashSet::new(), 0);
     for document in documents.into_iter().rev().filter(|document| seen.insert(document.id.clone())) {
         document.check()?;
         let size = json!(document).to_string().len();
         bytes += size;
         match batches.last_mut() {
-            Some(batch) if batch.len() < BATCH && bytes <= BATCH_BYTES => batch.push(document),
+            Some(batch) if batch.len() < most && bytes <= BATCH_BYTES => batch.push(document),
             _ => {
                 batches.push(vec![document]);
                 bytes = size;
