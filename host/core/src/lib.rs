@@ -6,6 +6,7 @@
 //!   it and into the attempt's [`Recording`], so the step can run again from the top and reach the same point.
 
 mod command;
+mod derived;
 mod event;
 mod execution;
 mod failure;

@@ -155,12 +155,7 @@ impl Graph {
 
     /// Checks a whole state against each component's state schema.
     pub fn check_state(&self, state: &serde_json::Value) -> Result<(), String> {
-        if self.state_schemas.is_empty() {
-            return Ok(());
-        }
-        let state = state.into();
-        let checked = self.state_schemas.iter().try_for_each(|schema| schema.check(&state));
-        checked.map_err(|reason| format!("the state would not fit its schema: {reason}"))
+        crate::state::check(state, &self.state_schemas)
     }
 
     fn step_mut(&mut self, id: StepId) -> &mut Step {

@@ -90,6 +90,12 @@ fn normal(value: Value) -> Value {
     }
 }
 
+impl RequestId {
+    pub(super) fn named(name: &str) -> Option<Self> {
+        name.strip_prefix('q')?.parse().ok().map(Self)
+    }
+}
+
 impl Machine {
     /// What to journal for an answer from outside, which may name its request.
     pub fn admit(&self, graph: &Graph, event: Event, named: Option<&str>) -> Result<Happening, Refusal> {
@@ -116,8 +122,7 @@ impl Machine {
     }
 
     fn named_request(&self, event: &Event, payload: &Fields, named: &str) -> Result<RequestId, Refusal> {
-        let number = named.strip_prefix('q').and_then(|number| number.parse().ok());
-        let Some(id) = number.filter(|number| (1..=self.requests.last).contains(number)).map(RequestId) else {
+        let Some(id) = RequestId::named(named).filter(|id| (1..=self.requests.last).contains(&id.0)) else {
             let (named, open) = (
                 excerpt(named, 100),
                 list(self.requests.open.keys().copied().chain(self.children_ask().map(|(id, _)| id))),

@@ -1,6 +1,7 @@
 //! Batches, the scopes of their items, and the joins that close them.
 
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
@@ -191,7 +192,7 @@ impl Turn<'_> {
                 Member::Batch(id) => {
                     let batch = self.take_batch(id);
                     self.run.weight -= batch.joins.iter().map(Join::weight).sum::<u64>();
-                    self.forget_surplus(id..=Scope(id.0 + batch.holds.len() as u64));
+                    self.forget_surplus(batch.items(id));
                     doomed.extend(batch.members.into_iter().flatten().rev());
                 }
             }
@@ -202,6 +203,11 @@ impl Turn<'_> {
 }
 
 impl Batch {
+    /// The scopes of its items, given its own number.
+    pub fn items(&self, id: Scope) -> RangeInclusive<Scope> {
+        Scope(id.0 + 1)..=Scope(id.0 + self.holds.len() as u64)
+    }
+
     fn weight(&self) -> u64 {
         200 + 4 * self.holds.len() as u64
     }

@@ -87,14 +87,21 @@ impl Machine {
 
     /// `None` if the answer is not for a child.
     pub(super) fn admit_for_child(&self, event: &Event, named: Option<&str>) -> Option<Result<Happening, Refusal>> {
+        if self.children.is_empty() {
+            return None;
+        }
         let payload = super::fields(&event.payload)?;
         let fits = |asked: &Request| {
             asked.answers.contains(&event.kind) && Pattern::new(asked.matching.as_ref()).fits(&payload)
         };
-        let questions = self.children.values().flat_map(|child| &child.questions);
-        let found: Vec<_> = questions
-            .filter(|(id, asked)| named.map_or_else(|| fits(asked), |named| id.to_string() == named))
-            .collect();
+        let questions = self.children.values().map(|child| &child.questions);
+        let found: Vec<_> = match named {
+            Some(named) => {
+                let id = RequestId::named(named).filter(|id| id.to_string() == named)?;
+                questions.filter_map(|questions| questions.get_key_value(&id)).take(1).collect()
+            }
+            None => questions.flatten().filter(|(_, asked)| fits(asked)).collect(),
+        };
         let &(&request, asked) = found.first()?;
         let own = self.requests.fitting(event).flatten().filter(|_| named.is_none());
         let mut ids: Vec<_> = found.iter().map(|(id, _)| *id).chain(own).collect();

@@ -75,7 +75,7 @@ impl Turn<'_> {
             return Ok(());
         }
         let graph = self.graph;
-        self.run.state.apply(&commit.changes, |state| graph.check_state(state)).map_err(|reason| {
+        self.run.state.apply(&commit.changes, &graph.state_schemas).map_err(|reason| {
             Failure::of_step(&graph[self.call(id).step].name, StepError::permanent("bad-state", reason))
         })
     }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::answers::{Pattern, fields};
+use super::in_line::{ByScope, FEW};
 use super::{Scope, Turn};
 use crate::{Event, Name, Wait};
 
@@ -22,6 +23,9 @@ struct Pile {
     /// The fields that a wait last matched on. Waits for a kind mostly use the same, and one index bounds the memory.
     fields: Vec<String>,
     by_values: BTreeSet<(String, u64)>,
+    /// Those that came from a step.
+    #[serde(skip)]
+    by_scope: ByScope,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -58,6 +62,7 @@ impl Turn<'_> {
         held.last += 1;
         let pile = held.piles.entry(early.event.kind.clone()).or_default();
         pile.by_values.extend(early.entry(&pile.fields, held.last));
+        early.lineage.iter().take(1).for_each(|&scope| pile.by_scope.insert(scope, held.last));
         pile.events.insert(held.last, early);
     }
 
@@ -72,6 +77,7 @@ impl Turn<'_> {
         if let Some(entry) = early.entry(&pile.fields, number) {
             pile.by_values.remove(&entry);
         }
+        early.lineage.iter().take(1).for_each(|&scope| pile.by_scope.remove(scope, number));
         if pile.events.is_empty() {
             piles.remove(kind);
         }
@@ -81,12 +87,20 @@ impl Turn<'_> {
 
     // An early answer from outside cannot have named a request, nor be meant for whichever comes next.
     fn oldest_held(&mut self, kind: &Name, wait: &Wait, pattern: &Pattern, scope: Scope) -> Option<u64> {
-        if pattern.is_empty() {
-            let fits = |early: &Early| !early.lineage.is_empty() && self.run.is_in_line(&early.lineage, scope);
-            let mut events = self.run.requests.held.piles.get(kind)?.events.iter();
-            return events.find(|(_, early)| fits(early)).map(|(&number, _)| number);
-        }
         let pile = self.run.requests.held.piles.get_mut(kind)?;
+        if pattern.is_empty() {
+            if pile.events.len() > FEW {
+                let entries = pile.events.iter().filter_map(|(&number, early)| Some((*early.lineage.first()?, number)));
+                pile.by_scope.make(entries);
+            }
+            let Pile { events, by_scope, .. } = &self.run.requests.held.piles[kind];
+            let fits = |number| {
+                let lineage = &events[&number].lineage;
+                !lineage.is_empty() && self.run.is_in_line(lineage, scope)
+            };
+            let among_first = events.keys().copied().take(FEW).find(|&number| fits(number));
+            return among_first.or_else(|| self.run.oldest_in_line(by_scope, scope, fits));
+        }
         pile.index_by(&pattern.fields);
         let fitting = pile.by_values.range((pattern.values.clone(), 0)..=(pattern.values.clone(), u64::MAX));
         fitting.map(|&(_, number)| number).find(|number| !(wait.by_id && pile.events[number].lineage.is_empty()))

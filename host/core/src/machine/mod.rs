@@ -10,6 +10,7 @@ mod collect;
 mod commit;
 mod ending;
 mod held;
+mod in_line;
 mod pairing;
 mod progress;
 mod recovery;

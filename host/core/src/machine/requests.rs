@@ -8,6 +8,7 @@ use super::answers::{Fields, Pattern, fields};
 use super::batch::Member;
 use super::calls::Phase;
 use super::held::Held;
+use super::in_line::{ByScope, FEW};
 use super::{Chain, Machine, Parcel, Scope, Turn};
 use crate::graph::StepId;
 use crate::text::list;
@@ -32,6 +33,8 @@ pub(super) struct Family {
     /// Boxed, because a map's first node has room for eleven, and a waiting run should be small.
     #[expect(clippy::box_collection, reason = "see above")]
     pub by_values: BTreeMap<Box<str>, Box<BTreeSet<RequestId>>>,
+    #[serde(skip)]
+    by_scope: ByScope,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -169,14 +172,28 @@ impl Turn<'_> {
 
     /// An event from a step ends one wait, or is held for one.
     pub(super) fn offer_to_waits(&mut self, Parcel { event, scope, .. }: Parcel) {
+        let Requests { patterns, open, .. } = &mut self.run.requests;
+        let unkeyed = patterns.iter().position(|family| family.kind == event.kind && family.fields.is_empty());
+        if let Some(Family { by_values, by_scope, .. }) = unkeyed.map(|family| &mut patterns[family])
+            && let Some(ids) = by_values.values().next().filter(|ids| ids.len() > FEW)
+        {
+            by_scope.make(ids.iter().map(|id| (open[id].scope, id.0)));
+        }
         let (run, lineage) = (&*self.run, self.run.lineage(scope).collect::<Vec<_>>());
         let may_take = |id: &&RequestId| {
             let open = &run.requests.open[id];
             matches!(open.asker, Asker::Call(_))
                 && (open.wait.matching.is_some() || run.is_in_line(&lineage, open.scope))
         };
-        let wait = run.requests.fitting(&event).filter_map(|ids| ids.iter().find(may_take)).min().copied();
-        match wait {
+        let oldest = |ids: &BTreeSet<RequestId>| match unkeyed.filter(|_| ids.len() > FEW) {
+            Some(family) if ids.first().is_some_and(|id| run.requests.open[id].wait.matching.is_none()) => {
+                let by_scope = &run.requests.patterns[family].by_scope;
+                let indexed = || run.oldest_in_line(by_scope, scope, |id| may_take(&&RequestId(id))).map(RequestId);
+                ids.iter().take(FEW).find(may_take).copied().or_else(indexed)
+            }
+            _ => ids.iter().find(may_take).copied(),
+        };
+        match run.requests.fitting(&event).filter_map(oldest).min() {
             Some(request) => self.end_wait(request, Some(event)),
             None => self.hold_event(event, lineage),
         }
@@ -188,7 +205,8 @@ impl Turn<'_> {
         let (id, pattern) = (RequestId(requests.last), open.pattern());
         for kind in &open.wait.kinds {
             let family = requests.family(kind, &pattern);
-            let by_values = &mut requests.patterns[family].by_values;
+            let Family { by_values, by_scope, .. } = &mut requests.patterns[family];
+            by_scope.insert(open.scope, id.0);
             if !by_values.contains_key(&*pattern.values) {
                 self.run.weight += pattern.weight();
             }
@@ -213,7 +231,8 @@ impl Turn<'_> {
         let pattern = open.pattern();
         for kind in &open.wait.kinds {
             let family = requests.family(kind, &pattern);
-            let by_values = &mut requests.patterns[family].by_values;
+            let Family { by_values, by_scope, .. } = &mut requests.patterns[family];
+            by_scope.remove(open.scope, id.0);
             let is_last = by_values.get_mut(&*pattern.values).is_some_and(|ids| ids.remove(&id) && ids.is_empty());
             if is_last && self.graph.kinds[kind].role != Role::Response {
                 by_values.remove(&*pattern.values);
@@ -237,15 +256,6 @@ impl Turn<'_> {
     }
 }
 
-impl Machine {
-    /// Whether an event from `lineage` is for `scope`, and not for another item of a batch that both are in.
-    pub(super) fn is_in_line(&self, lineage: &[Scope], scope: Scope) -> bool {
-        let batch = |scope| self.batch_of(scope).map(|(id, _)| id);
-        let crosses = |own: Scope| lineage.iter().any(|&other| other != own && batch(other) == batch(own));
-        !self.lineage(scope).filter(|&own| own != Scope::ROOT).any(crosses)
-    }
-}
-
 impl Requests {
     /// Its place in `patterns`, where it is added if it is new.
     fn family(&mut self, kind: &Name, pattern: &Pattern) -> usize {
@@ -256,6 +266,7 @@ impl Requests {
                 kind: kind.clone(),
                 fields: pattern.fields.clone(),
                 by_values: BTreeMap::new(),
+                by_scope: ByScope::default(),
             });
             self.patterns.len() - 1
         })

@@ -157,7 +157,7 @@ fn parts(root: &Value) -> Result<(Vec<Part<'_>>, Places), String> {
     Ok((parts, places))
 }
 
-fn follow<'a>(root: &'a Value, reference: &str) -> Result<&'a Value, String> {
+pub fn follow<'a>(root: &'a Value, reference: &str) -> Result<&'a Value, String> {
     let pointer = reference.strip_prefix('#').filter(|pointer| !pointer.contains('%'));
     pointer.and_then(|pointer| root.pointer(pointer)).ok_or_else(|| {
         let reference = crate::text::excerpt(reference, 200);

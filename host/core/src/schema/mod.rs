@@ -1,6 +1,7 @@
 //! JSON Schemas that guests supply, checked in bounded time and with no contact with the outside.
 
 mod cost;
+mod excerpt;
 mod explain;
 mod pattern;
 
@@ -11,7 +12,10 @@ use jsonschema::PatternOptions;
 use jsonschema::json::JsonText;
 use serde_json::Value;
 
+use self::excerpt::Excerpt;
 use crate::Json;
+use crate::json::VALUE_WEIGHT;
+use crate::state::Touched;
 use crate::text::excerpt;
 
 /// The most subschema visits that one check may cost: about a second.
@@ -63,16 +67,12 @@ impl Schema {
         if self.cost.width * json.size() > MOST_WORK && self.cost.width * json.shape().values > MOST_WORK {
             return Err("it has too many values to check against a schema with this many alternatives".into());
         }
-        if self.per_byte_at_worst.saturating_mul(json.size()) > MOST_READING {
-            let measure = || with_stack(PATTERN_LEVELS, || cost::per_byte(&self.source, pattern::cost));
-            let most = MOST_READING / self.per_byte.get_or_init(measure).max(&1);
-            if json.size() > most {
-                return Err(format!(
-                    "it has {} bytes, and the schema's patterns and other rules for text can be checked on at most \
-                     {most}. Use fewer or simpler ones, and begin each pattern with `^`",
-                    json.size()
-                ));
-            }
+        if let Some(most) = self.most_bytes_below(json.size()) {
+            return Err(format!(
+                "it has {} bytes, and the schema's patterns and other rules for text can be checked on at most \
+                 {most}. Use fewer or simpler ones, and begin each pattern with `^`",
+                json.size()
+            ));
         }
         let document = JsonText::parse(json.as_str().as_bytes()).map_err(|error| error.to_string())?;
         let levels = self.cost.in_place.map_or(self.cost.nesting, |in_place| in_place * (json.shape().depth + 1));
@@ -86,6 +86,24 @@ impl Schema {
             Some(explain::explain(&error, &self.source, json))
         });
         Err(reason.unwrap_or("it has something that the schema does not allow".into()))
+    }
+
+    /// Whether a value of this `weight`, which fitted before it was `touched`, is sure to pass [`Self::check`].
+    pub(crate) fn still_fits(&self, value: &Value, weight: u64, touched: &Touched) -> bool {
+        // One that may be too large for `check` is left to it. An empty list counts as two values there, and a byte of
+        // text may be written as six.
+        let (values, size) = (2 * weight / VALUE_WEIGHT, 6 * weight);
+        let excerpt = Excerpt { root: &self.source, schema: &self.source, value, touched: Some(touched) };
+        self.cost.width * values <= MOST_WORK
+            && self.most_bytes_below(size).is_none()
+            && Json::new(&excerpt).is_ok_and(|excerpt| self.check(&excerpt).is_ok())
+    }
+
+    /// The most bytes that can be checked, if that is fewer than `size`.
+    fn most_bytes_below(&self, size: u64) -> Option<u64> {
+        let measure = || with_stack(PATTERN_LEVELS, || cost::per_byte(&self.source, pattern::cost));
+        let most = || MOST_READING / self.per_byte.get_or_init(measure).max(&1);
+        (self.per_byte_at_worst.saturating_mul(size) > MOST_READING).then(most).filter(|&most| most < size)
     }
 }
 

@@ -1,9 +1,11 @@
 //! Changes to the state, and how to take them back.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Number, Value};
 
-use super::{Path, field, lookup, show, weight};
+use super::{Path, Touched, below, field, lookup, show, weight};
 use crate::Json;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,6 +38,9 @@ impl<J> Change<J> {
     }
 }
 
+/// Shifting an object's other keys this many times takes about as long as looking at each once.
+const FEW_KEYS: usize = 16;
+
 enum Undo {
     Restore(Path, Option<Value>),
     Pop(Path),
@@ -46,11 +51,14 @@ pub(crate) struct Editor<'a> {
     root: &'a mut Value,
     undo: Vec<Undo>,
     growth: i64,
+    /// Deleted keys that are still in their objects, by the paths of those. An object keeps its keys in order, so taking
+    /// out many costs as much as taking out one.
+    deleted: BTreeMap<Path, BTreeSet<String>>,
 }
 
 impl<'a> Editor<'a> {
     pub fn new(root: &'a mut Value) -> Self {
-        Self { root, undo: Vec::new(), growth: 0 }
+        Self { root, undo: Vec::new(), growth: 0, deleted: BTreeMap::new() }
     }
 
     pub fn root(&self) -> &Value {
@@ -61,15 +69,40 @@ impl<'a> Editor<'a> {
         self.growth
     }
 
-    pub fn apply(&mut self, path: &[String], change: &Change) -> Result<(), String> {
+    pub fn touched(&self) -> Touched<'_> {
+        let mut touched = Touched::default();
+        for undo in &self.undo {
+            match undo {
+                Undo::Restore(path, _) => touched.at(path).is_replaced = true,
+                Undo::Pop(path) => touched.at(path).appended += 1,
+            }
+        }
+        touched
+    }
+
+    /// Stops at the first change that does not fit.
+    pub fn apply<'c>(&mut self, changes: impl IntoIterator<Item = &'c (Path, Change)>) -> Result<(), String> {
+        let applied = changes.into_iter().try_for_each(|(path, change)| self.apply_one(path, change));
+        self.sweep();
+        applied
+    }
+
+    fn apply_one(&mut self, path: &[String], change: &Change) -> Result<(), String> {
+        let is_deleted = |n| self.deleted.get(&path[..n]).is_some_and(|keys| keys.contains(&path[n]));
+        if (0..path.len()).any(is_deleted) || below(&self.deleted, path).next().is_some() {
+            self.sweep();
+        }
         let change = change.clone().try_map(|json| json.parse::<Value>());
         let change = change.map_err(|error| format!("the value for {} cannot be read: {error}", show(path)))?;
         let misfit = |verb, value: &Value| format!("cannot {verb} {}, which is {}", show(path), type_of(value));
         match (change, lookup(self.root, path)) {
             (Change::Delete, None) => Ok(()),
-            (Change::Delete, _) if path.is_empty() => self.set(path, Map::new().into()),
             (Change::Delete, _) => {
-                self.replace(path, None);
+                let Some((key, parent)) = path.split_last() else { return self.set(path, Map::new().into()) };
+                let old = at(self.root, path).take();
+                self.growth -= field(key, &old) as i64;
+                self.undo.push(Undo::Restore(path.into(), Some(old)));
+                self.deleted.entry(parent.into()).or_default().insert(key.clone());
                 Ok(())
             }
             (Change::Set(value), _) | (Change::Add(value @ Value::Number(_)), None) => self.set(path, value),
@@ -90,11 +123,22 @@ impl<'a> Editor<'a> {
             (Change::Append(_), Some(current)) => Err(misfit("append to", current)),
             (Change::Merge(fields @ Value::Object(_)), None) => self.set(path, fields),
             (Change::Merge(Value::Object(fields)), Some(Value::Object(_))) => {
-                fields.into_iter().for_each(|(key, value)| self.replace(&[path, &[key]].concat(), Some(value)));
+                fields.into_iter().for_each(|(key, value)| self.replace(&[path, &[key]].concat(), value));
                 Ok(())
             }
             (Change::Merge(Value::Object(_)), Some(current)) => Err(misfit("merge into", current)),
             (Change::Merge(fields), _) => Err(format!("cannot merge {} into {}", type_of(&fields), show(path))),
+        }
+    }
+
+    fn sweep(&mut self) {
+        for (parent, keys) in std::mem::take(&mut self.deleted) {
+            let fields = at(self.root, &parent).as_object_mut().expect("the parent was an object a moment ago");
+            if keys.len() <= FEW_KEYS {
+                keys.iter().for_each(|key| drop(fields.shift_remove(key)));
+            } else {
+                fields.retain(|key, _| !keys.contains(key));
+            }
         }
     }
 
@@ -108,7 +152,7 @@ impl<'a> Editor<'a> {
     }
 
     /// Sets `path`, making the objects on the way to it.
-    pub fn set(&mut self, path: &[String], mut value: Value) -> Result<(), String> {
+    fn set(&mut self, path: &[String], mut value: Value) -> Result<(), String> {
         if path.is_empty() && !value.is_object() {
             return Err(format!("the state is an object, and cannot become {}", type_of(&value)));
         }
@@ -124,15 +168,15 @@ impl<'a> Editor<'a> {
         for key in path[depth..].iter().rev() {
             value = Map::from_iter([(key.clone(), value)]).into();
         }
-        self.replace(&path[..depth], Some(value));
+        self.replace(&path[..depth], value);
         Ok(())
     }
 
-    fn replace(&mut self, path: &[String], value: Option<Value>) {
-        let size = |value: &Option<Value>| value.as_ref().map_or(0, |v| field(path.last().map_or("", |key| key), v));
-        self.growth += size(&value) as i64;
-        let old = swap(self.root, path, value);
-        self.growth -= size(&old) as i64;
+    fn replace(&mut self, path: &[String], value: Value) {
+        let size = |value: &Value| field(path.last().map_or("", |key| key), value) as i64;
+        self.growth += size(&value);
+        let old = swap(self.root, path, Some(value));
+        self.growth -= old.as_ref().map_or(0, size);
         self.undo.push(Undo::Restore(path.into(), old));
     }
 }
@@ -200,11 +244,33 @@ mod tests {
     #[test]
     fn each_change_applies_and_the_weight_follows() {
         let mut state = before();
-        state.apply(&every_kind(), |_| Ok(())).unwrap();
+        state.apply(&every_kind(), &[]).unwrap();
         let after = json!({
             "n": 2.5, "big": u64::MAX, "list": [0, [1]], "new": {"list": [1]}, "map": {"a": null, "b": 2, "c": 3},
         });
         assert_eq!(state, State::new(&after.into()).unwrap());
+    }
+
+    #[test]
+    fn many_deletions_in_one_commit_are_as_each_in_its_own() {
+        let key = |n: u32| (n * 7 % 100).to_string();
+        let map: Map<_, _> = (0..100).map(|n| (key(n), json!({ "n": n }))).collect();
+        let mut together = State::new(&json!({ "map": map }).into()).unwrap();
+        let delete = |n| json!([["map", key(n)], "delete"]);
+        let others = [
+            json!([["map", "new"], {"set": 1}]),
+            json!([["map", key(3), "n"], {"add": 1}]),
+            json!([["map", key(90), "n"], "delete"]),
+            delete(90),
+            delete(90),
+            delete(91),
+            json!([["map"], {"merge": {key(91): 1}}]),
+        ];
+        let all = changes((0..40).map(delete).chain(others).chain((50..80).map(delete)).collect());
+        let mut apart = together.clone();
+        all.chunks(1).for_each(|change| apart.apply(change, &[]).unwrap());
+        together.apply(&all, &[]).unwrap();
+        assert_eq!((together.get(&[]), &together), (apart.get(&[]), &State::new(&apart.value().into()).unwrap()));
     }
 
     #[test]
@@ -218,7 +284,7 @@ mod tests {
         ] {
             let mut state = before();
             let all = [every_kind(), changes(json!([misfit]))].concat();
-            assert_eq!(state.apply(&all, |_| Ok(())), Err(reason.into()));
+            assert_eq!(state.apply(&all, &[]), Err(reason.into()));
             assert_eq!(state, before());
         }
     }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Change, Editor, Path, lookup};
+use super::{Change, Editor, Path, below, lookup};
 use crate::{Commit, Json};
 
 /// What a call found at a path. As a guard, it lets a commit through only if the path still holds that.
@@ -25,6 +25,19 @@ struct Read {
     parsed: OnceCell<Option<Value>>,
 }
 
+/// What a call saw at a path with many changes, so that it need not go over those again at its next read.
+struct Seen {
+    committed: Option<Json>,
+    /// How many changes there were.
+    changes: usize,
+    value: Json,
+}
+
+/// Going over this many changes again is cheaper than remembering their outcome.
+const FEW_CHANGES: usize = 8;
+/// No limit counts these, and each may be as large as an event.
+const MOST_SEEN: usize = 8;
+
 #[derive(Default)]
 pub(crate) struct Draft {
     /// `None` where a later change has overwritten it.
@@ -36,6 +49,7 @@ pub(crate) struct Draft {
     /// What was read before a wait, and has been neither changed by this call nor read again.
     earlier: BTreeMap<Path, Vec<Read>>,
     stale: Vec<Observed>,
+    seen: BTreeMap<Path, Seen>,
 }
 
 impl Draft {
@@ -54,25 +68,36 @@ impl Draft {
     }
 
     /// What the call sees at `path`, given what is committed there.
-    pub fn overlay(&self, path: &[String], committed: Option<Json>) -> Result<Option<Json>, String> {
+    pub fn overlay(&mut self, path: &[String], committed: Option<Json>) -> Result<Option<Json>, String> {
+        let seen = self.seen.get(path).filter(|seen| seen.committed == committed);
+        let (base, since) = seen.map_or((committed.clone(), 0), |seen| (Some(seen.value.clone()), seen.changes));
         let above = (0..path.len()).filter_map(|n| self.index.get(&path[..n]));
-        let mut places: Vec<_> = above.chain(below(&self.index, path).map(|(_, places)| places)).flatten().collect();
+        let places = above.chain(below(&self.index, path).map(|(_, places)| places));
+        let mut places: Vec<_> =
+            places.flat_map(|places| &places[places.partition_point(|&at| at < since)..]).collect();
         if places.is_empty() {
-            return Ok(committed);
+            return Ok(base);
         }
         places.sort();
-        let mut root = Value::Object(Map::new());
-        let mut editor = Editor::new(&mut root);
-        if let Some(committed) = committed {
-            editor.apply(path, &Change::Set(committed))?;
+        let (mut root, base) = (Value::Object(Map::new()), base.map(|base| (path.into(), Change::Set(base))));
+        Editor::new(&mut root).apply(base.iter().chain(places.iter().flat_map(|&&at| &self.changes[at])))?;
+        let value = lookup(&root, path).map(Json::from);
+        if let Some(value) = value.clone().filter(|_| places.len() > FEW_CHANGES) {
+            if self.seen.len() == MOST_SEEN {
+                self.seen.pop_first();
+            }
+            self.seen.insert(path.into(), Seen { committed, changes: self.changes.len(), value });
         }
-        let mut changes = places.into_iter().flat_map(|&at| &self.changes[at]);
-        changes.try_for_each(|(path, change)| editor.apply(path, change))?;
-        Ok(lookup(&root, path).map(Json::from))
+        Ok(value)
     }
 
     pub fn push(&mut self, path: Path, change: Change) {
+        // What was seen stays a base only for changes that add to it.
+        let here = self.seen.remove_entry(&path).filter(|_| !change.overwrites());
+        take_below(&mut self.seen, &path).for_each(drop);
+        self.seen.extend(here);
         if change.overwrites() {
+            (0..path.len()).for_each(|n| drop(self.seen.remove(&path[..n])));
             if !self.covers(&path) {
                 if (0..=path.len()).all(|n| !self.reads.contains_key(&path[..n])) {
                     guard(&mut self.earlier, &path, &mut self.stale);
@@ -89,7 +114,7 @@ impl Draft {
 
     /// The changes and their guards, with no events yet. The draft is then that of the stretch after a wait.
     pub fn commit(&mut self) -> Commit {
-        let Self { changes, index, reads, guards, mut earlier, stale } = std::mem::take(self);
+        let Self { changes, index, reads, guards, mut earlier, stale, .. } = std::mem::take(self);
         earlier.extend(reads.into_iter().map(|(path, mut reads)| (path, reads.split_off(reads.len() - 1))));
         for path in index.keys() {
             take_below(&mut earlier, path).for_each(drop);
@@ -114,12 +139,6 @@ fn guard(reads: &mut BTreeMap<Path, Vec<Read>>, path: &[String], guards: &mut Ve
     }
 }
 
-/// The entries at `path` and under it.
-fn below<'a, T>(map: &'a BTreeMap<Path, T>, path: &'a [String]) -> impl Iterator<Item = (&'a Path, &'a T)> {
-    use std::ops::Bound::{Included, Unbounded};
-    map.range::<[String], _>((Included(path), Unbounded)).take_while(move |(key, _)| key.starts_with(path))
-}
-
 fn take_below<'a, T>(map: &'a mut BTreeMap<Path, T>, path: &[String]) -> impl Iterator<Item = (Path, T)> + use<'a, T> {
     let keys: Vec<_> = below(map, path).map(|(key, _)| key.clone()).collect();
     keys.into_iter().filter_map(|key| map.remove_entry(&key))
@@ -141,13 +160,37 @@ mod tests {
         draft.push(path("a.n"), Change::Add(json!(1).into()));
         draft.push(path("a"), Change::Merge(json!({"m": 5}).into()));
         let seen = draft.overlay(&path("a"), Some(json!({"n": 1}).into()));
-        assert_eq!(seen, Ok(Some(json!({"m": 5, "n": 2}).into())));
+        assert_eq!(seen, Ok(Some(json!({"n": 2, "m": 5}).into())));
         assert_eq!(draft.overlay(&path("a.m"), None), Ok(Some(json!(5).into())));
         assert!(!draft.covers(&path("a.n")));
 
         draft.push(path("a"), Change::Delete);
         assert!(draft.covers(&path("a.n")));
         assert_eq!(draft.overlay(&path("a.n"), None), Ok(None));
+    }
+
+    #[test]
+    fn a_read_does_not_depend_on_the_reads_before_it() {
+        use rand::prelude::*;
+        let (mut dice, mut draft) = (StdRng::seed_from_u64(1), Draft::default());
+        let mut pushed = Vec::new();
+        for turn in 0..600 {
+            let (keys, change) = match dice.random_range(0..40) {
+                0 => ("a", Change::Merge(json!({ "n": turn }).into())),
+                1 => ("a.n", Change::Set(json!(0.1).into())),
+                2 => ("a.list", Change::Delete),
+                3..20 => ("a.list", Change::Append(json!(turn).into())),
+                _ => ("a.n", Change::Add(json!(0.7).into())),
+            };
+            draft.push(path(keys), change.clone());
+            pushed.push((path(keys), change));
+            let mut fresh = Draft::default();
+            pushed.iter().cloned().for_each(|(path, change)| fresh.push(path, change));
+            for (keys, committed) in [("a", json!({ "n": turn / 50 })), ("a.n", json!(turn / 50))] {
+                let read = |draft: &mut Draft| draft.overlay(&path(keys), Some((&committed).into())).unwrap();
+                assert_eq!(read(&mut draft), read(&mut fresh));
+            }
+        }
     }
 
     #[test]

@@ -2,6 +2,9 @@
 
 mod change;
 mod draft;
+mod touched;
+
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::{Map, Value};
@@ -9,9 +12,12 @@ use serde_json::{Map, Value};
 pub use change::Change;
 pub(crate) use change::Editor;
 pub(crate) use draft::{Draft, Observed};
+pub(crate) use touched::Touched;
 
 use crate::Json;
+use crate::derived::Derived;
 use crate::json::{OBJECT_WEIGHT, VALUE_WEIGHT};
+use crate::schema::Schema;
 
 /// Keys from the root of the state; empty for all of it.
 pub type Path = Vec<String>;
@@ -20,12 +26,18 @@ pub type Path = Vec<String>;
 pub struct State {
     root: Value,
     weight: u64,
+    /// Whether it is known to fit its schemas, so that a commit need only check what it changes.
+    fits: Derived<bool>,
 }
 
 impl State {
     /// `None` unless `json` is an object.
     pub fn new(json: &Json) -> Option<Self> {
-        json.parse().ok().filter(Value::is_object).map(|root| Self { weight: weight(&root), root })
+        json.parse().ok().filter(Value::is_object).map(|root| Self {
+            weight: weight(&root),
+            root,
+            fits: Derived(false),
+        })
     }
 
     pub fn get(&self, path: &[String]) -> Option<Json> {
@@ -41,17 +53,15 @@ impl State {
         self.weight
     }
 
-    /// Applies all of `changes` if they and then `check` succeed, and otherwise none.
-    pub(crate) fn apply(
-        &mut self,
-        changes: &[(Path, Change)],
-        check: impl FnOnce(&Value) -> Result<(), String>,
-    ) -> Result<(), String> {
+    /// Applies all of `changes` if they succeed and the result fits `schemas`, and otherwise none.
+    pub(crate) fn apply(&mut self, changes: &[(Path, Change)], schemas: &[Schema]) -> Result<(), String> {
         let mut editor = Editor::new(&mut self.root);
-        let applied = changes.iter().try_for_each(|(path, change)| editor.apply(path, change));
-        match applied.and_then(|()| check(editor.root())) {
+        let applied = editor.apply(changes);
+        let weight = self.weight.saturating_add_signed(editor.growth());
+        let still_fits = |schema: &Schema| self.fits.0 && schema.still_fits(editor.root(), weight, &editor.touched());
+        match applied.and_then(|()| check(editor.root(), schemas.iter().filter(|schema| !still_fits(schema)))) {
             Ok(()) => {
-                self.weight = self.weight.saturating_add_signed(editor.growth());
+                (self.weight, self.fits) = (weight, Derived(true));
                 Ok(())
             }
             Err(reason) => {
@@ -65,7 +75,7 @@ impl State {
 impl Default for State {
     fn default() -> Self {
         let root = Value::Object(Map::new());
-        Self { weight: weight(&root), root }
+        Self { weight: weight(&root), root, fits: Derived(false) }
     }
 }
 
@@ -80,6 +90,19 @@ impl<'de> Deserialize<'de> for State {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Self::new(&Json::deserialize(deserializer)?).ok_or_else(|| de::Error::custom("the state is not an object"))
     }
+}
+
+/// Checks a whole state.
+pub(crate) fn check<'a>(state: &Value, schemas: impl IntoIterator<Item = &'a Schema>) -> Result<(), String> {
+    let mut text = None;
+    let checked = schemas.into_iter().try_for_each(|schema| schema.check(text.get_or_insert_with(|| state.into())));
+    checked.map_err(|reason| format!("the state would not fit its schema: {reason}"))
+}
+
+/// The entries at `path` and under it.
+fn below<'a, T>(map: &'a BTreeMap<Path, T>, path: &'a [String]) -> impl Iterator<Item = (&'a Path, &'a T)> {
+    use std::ops::Bound::{Included, Unbounded};
+    map.range::<[String], _>((Included(path), Unbounded)).take_while(move |(key, _)| key.starts_with(path))
 }
 
 fn lookup<'a>(root: &'a Value, path: &[String]) -> Option<&'a Value> {

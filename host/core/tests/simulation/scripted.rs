@@ -3,7 +3,9 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use rand::prelude::*;
 use serde_json::{Value, json};
+use stepwell_core::graph::{StepDescription, Trigger};
 use stepwell_core::{
     Budget, Command, Execution, Graph, Happening, Limit, Machine, Output, Record, Reply, Stop, Timestamp, Usage, Wait,
 };
@@ -12,7 +14,7 @@ use crate::descriptions::step;
 use crate::workflows::blueprint;
 use crate::world::start;
 
-/// A workflow of one step, which may loop, signal to itself, and wait for that or for a person.
+/// By default a workflow of one step, which may loop, signal to itself, and wait for that or for a person.
 struct Run {
     graph: Arc<Graph>,
     machine: Machine,
@@ -23,7 +25,11 @@ impl Run {
     fn new() -> Self {
         let only =
             step("only", &["StartEvent"], &["StartEvent", "Signal", "StopEvent"], &["Signal", "HumanResponseEvent"]);
-        let (graph, mut commands) = (Arc::new(Graph::new(blueprint(vec![only], vec![])).unwrap()), Vec::new());
+        Self::of(vec![only])
+    }
+
+    fn of(steps: Vec<StepDescription>) -> Self {
+        let (graph, mut commands) = (Arc::new(Graph::new(blueprint(steps, vec![])).unwrap()), Vec::new());
         let machine = start(&graph, Budget::new(Limit::default_value), &mut commands).0;
         Self { graph, machine, commands: commands.into() }
     }
@@ -147,4 +153,39 @@ fn held_events_are_taken_oldest_first_whichever_fields_each_wait_matches_on() {
         });
     }
     assert_eq!(taken, [1, 2, 0, 3, 4]);
+}
+
+#[test]
+fn in_a_wide_batch_each_unkeyed_wait_takes_the_oldest_event_of_its_own_item() {
+    crate::seeds::each(20, |mut dice| {
+        let wide = |step| StepDescription { options: json!({ "workers": 100 }).to_string(), ..step };
+        let mut run = Run::of(vec![
+            StepDescription { fans_out: vec!["Item".into()], ..step("split", &["StartEvent"], &[], &[]) },
+            wide(step("signals", &["Item"], &["Signal"], &[])),
+            wide(step("waits", &["Item"], &["Done"], &["Signal"])),
+            StepDescription { trigger: Trigger::Batch(vec!["Done".into()]), ..step("join", &[], &["StopEvent"], &[]) },
+        ]);
+        let mut split = run.next();
+        let end = split.returned(Ok(Output::Batch((0..60).map(|n| event("Item", json!({ "n": n }))).collect())));
+        run.apply(split.report(end, Usage::default()));
+        while run.machine.ending().is_none() {
+            run.commands.retain(|command| matches!(command, Command::Execute(_)));
+            run.commands.make_contiguous().shuffle(&mut dice);
+            let Some(Command::Execute(work)) = run.commands.front() else { unreachable!() };
+            let n = work.input[0].payload.parse::<Value>().unwrap()["n"].take();
+            let signal = |turn| event("Signal", json!({ "n": n, "turn": turn }));
+            match &*run.graph[work.step].name.clone() {
+                "signals" => run.play(None, |execution, _| (0..3).try_for_each(|at| execution.send(signal(at), None))),
+                "waits" => run.play(Some("Done"), |execution, _| {
+                    for turn in 0..2 {
+                        let taken = execution.wait(wait(&["Signal"], json!({}), None))?.unwrap();
+                        assert_eq!(taken.payload.as_str(), signal(turn).1);
+                    }
+                    Ok(())
+                }),
+                _ => run.play(Some("StopEvent"), |_, _| Ok(())),
+            }
+        }
+        assert_eq!(run.machine.status(), stepwell_core::Status::Completed);
+    });
 }
