@@ -46,6 +46,28 @@ async fn a_host_with_none_of_a_runs_resources_can_cancel_it_but_not_resume_it() 
     assert_eq!(owned.finish().await.unwrap().status, Status::Cancelled);
 }
 
+#[tokio::test]
+async fn a_host_that_has_just_answered_a_large_run_sees_what_another_has_done_since() {
+    let folder = tempdir().unwrap();
+    let engine = || {
+        let engine = stepwell_tests::engine().store(Sqlite::open(&folder).unwrap());
+        engine.resource("probe", Probe::default()).build().unwrap()
+    };
+    let workflow = engine().load(scenario("keyed")).await.unwrap();
+    let start = workflow.start(json!({ "n": 9 })).state(json!({ "ballast": "x".repeat(100_000) }));
+    let runs = [start.id("it").await.unwrap(), open(&engine(), scenario("keyed")).await];
+    assert_eq!(requests(&runs[0]).await.len(), 9);
+    for (key, host) in (0..).zip([0, 0, 1, 0, 1, 1, 0, 0]) {
+        runs[host].send(reply(key, &key.to_string())).await.unwrap();
+        for run in [&runs[host], &runs[1 - host]] {
+            assert_eq!(requests(run).await.len() as u64, 8 - key);
+        }
+    }
+    runs[1].send(reply(8, "8")).await.unwrap();
+    assert_eq!(result(&runs[0]).await, json!([0, 1, 2, 3, 4, 5, 6, 7, 8]));
+    assert_eq!(words(&runs[0].stream().await).len(), 10);
+}
+
 #[test]
 fn of_hosts_that_race_to_answer_each_request_exactly_one_is_acknowledged() {
     const REQUESTS: u64 = 40;

@@ -34,7 +34,7 @@ pub struct Journal {
     taken: u64,
     text: Vec<u8>,
     has_large: bool,
-    since_snapshot: u64,
+    pub since_snapshot: u64,
     packer: Arc<Mutex<Packer>>,
     pub replies: Vec<(u64, Vec<u8>)>,
     synced: watch::Sender<Result<u64, Lost>>,

@@ -18,6 +18,7 @@ use tokio::sync::{Notify, OnceCell, OwnedSemaphorePermit, Semaphore, oneshot};
 use super::child::Brood;
 use super::events::Log;
 use super::execute::Job;
+use super::kept::Kept;
 use super::observe::Stretch;
 use super::orders::Order;
 use super::start::{Own, run_limit};
@@ -47,7 +48,8 @@ pub(super) struct Inner {
     pub lost: Option<Box<StoreError>>,
     pub brood: Option<Box<Brood>>,
     /// How often it has come into memory.
-    stays: u32,
+    pub stays: u32,
+    pub kept: Option<Box<Kept>>,
 }
 
 pub(super) struct Active {
@@ -100,7 +102,7 @@ impl Driver {
     /// A driver whose run is not in memory yet.
     pub(crate) fn new(workflow: Workflow, own: Option<Box<Own>>, id: Name) -> Arc<Self> {
         let log = Log::new(own.as_ref().is_some_and(|own| own.traced));
-        let inner = Mutex::new(Inner { active: None, log, timer: None, lost: None, brood: None, stays: 0 });
+        let inner = Mutex::new(Inner { active: None, log, timer: None, lost: None, brood: None, stays: 0, kept: None });
         Arc::new(Self {
             workflow,
             id,
@@ -136,10 +138,11 @@ impl Driver {
     }
 
     /// Stops all that is being done for the run, and takes it out of memory.
-    pub(super) fn evict(&self, inner: &mut Inner) {
-        let Some(active) = inner.active.take() else { return };
+    pub(super) fn evict(&self, inner: &mut Inner) -> Option<Box<Active>> {
+        let active = inner.active.take()?;
         active.live.values().for_each(Live::abort);
         self.workflow.0.engine.0.run_memory.recount(active.counted, 0);
+        Some(active)
     }
 
     /// Journals and folds one record. The caller carries out `commands`.

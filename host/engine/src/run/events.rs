@@ -165,7 +165,8 @@ impl<'a> Events<'a> {
                     (None, active) => (cursor.entry, active.is_none() || cursor.entry < inner.log.first),
                 }
             };
-            if is_in_store {
+            let has_no_more = || Box::pin(self.driver.look_at_kept(move |machine| machine.shown() <= wanted));
+            if is_in_store && has_no_more().await.ok()? != Some(true) {
                 let fold = cursor.lock().fold.take();
                 let (entries, fold) = Box::pin(self.driver.read_stream(wanted, fold)).await.ok()?;
                 if !entries.is_empty() {

@@ -6,6 +6,7 @@ mod events;
 mod execute;
 pub(crate) mod faults;
 mod invoke;
+mod kept;
 mod observe;
 mod open;
 mod orders;

@@ -197,6 +197,9 @@ impl Driver {
                     );
                 }
             }
+            if let Some(kept) = self.inner.lock().take_kept(&run) {
+                return Ok((kept.unsnapped, kept.machine));
+            }
             let mut fold = self.fold()?.skip(|_, _| true).await?;
             fold.advance(run.records).await?;
             if fold.records != run.records {

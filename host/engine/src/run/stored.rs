@@ -61,7 +61,7 @@ impl Driver {
             }
             // Nothing can happen to it any more, so what is in memory stays true.
             Ok(Append { release: true, .. }) if active.machine.status() == Status::Completed => active.journal = None,
-            Ok(Append { release: true, .. }) => self.evict(&mut inner),
+            Ok(Append { release: true, .. }) => self.rest(&mut inner),
             Ok(append) if append.run.bytes > limit => {
                 let failure = Failure::past(Limit::RunJournal, limit, "the run has stored too much");
                 self.apply(active, Happening::Failed(failure), &mut commands);
@@ -139,7 +139,11 @@ impl Driver {
                 Some(None) => {}
                 // Boxed, so that a future which only waits stays small.
                 None => {
-                    let found = probe(&Box::pin(self.read_back(u64::MAX)).await?);
+                    let found = match Box::pin(self.look_at_kept(&probe)).await? {
+                        Some(found) => found,
+                        None if self.inner.lock().active.is_some() => continue,
+                        None => probe(&Box::pin(self.read_back(u64::MAX)).await?),
+                    };
                     if let Some(found) = found {
                         return Ok(found);
                     }
