@@ -9,10 +9,12 @@ use crate::derived::Derived;
 /// This many of the oldest are tried before an index is made.
 pub(super) const FEW: usize = 8;
 
-/// The numbers of waits or of events, by their scopes. It is made when it is first needed.
+/// The numbers of waits or of events, by their scopes. It is made when it is first needed, and boxed so that a
+/// waiting run is small.
 #[derive(Clone, Debug, Default, PartialEq)]
-#[expect(clippy::box_collection, reason = "a waiting run should be small")]
-pub(super) struct ByScope(Derived<Option<Box<BTreeSet<(Scope, u64)>>>>);
+pub(super) struct ByScope(Derived<Option<Box<Entries>>>);
+
+type Entries = BTreeSet<(Scope, u64)>;
 
 impl ByScope {
     pub fn insert(&mut self, scope: Scope, number: u64) {

@@ -4,6 +4,7 @@
 
 mod batches;
 mod failures;
+mod growth;
 mod joins;
 mod routing;
 mod state;
@@ -22,6 +23,7 @@ macro_rules! numbered {
         }
     )+};
 }
+use numbered;
 numbered!(A, B, C, Item, Done);
 
 #[event(request)]
@@ -98,6 +100,7 @@ fn chosen() -> &'static Workflow {
     let tables = [
         batches::WORKFLOWS,
         failures::WORKFLOWS,
+        growth::WORKFLOWS,
         joins::WORKFLOWS,
         routing::WORKFLOWS,
         state::WORKFLOWS,
