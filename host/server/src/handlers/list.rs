@@ -4,7 +4,7 @@ use axum::body::Body;
 use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{StreamExt, stream};
 use stepwell::store::{Query, RunInfo};
 use stepwell::{Error, Name, Report};
 
@@ -13,9 +13,6 @@ use crate::envelope::Envelope;
 use crate::problem::Reply;
 use crate::request::Params;
 use crate::server::App;
-
-/// Reading one is mostly waiting for the store's threads to wake.
-const AT_ONCE: usize = 8;
 
 /// A listing that is under way.
 struct Lister {
@@ -60,10 +57,8 @@ impl Lister {
         };
         let query = Query { before: self.before.clone(), ..Query::default() };
         let ((runs, next), mut text) = (self.app.catalog.page(query, self.most, fits).await?, String::new());
-        let app = self.app.clone();
-        let mut handlers = stream::iter(runs).map(move |run| listed(app.clone(), run)).buffered(AT_ONCE).boxed();
-        while let Some(handler) = handlers.try_next().await? {
-            let Some(handler) = handler else { continue };
+        for run in runs {
+            let Some(handler) = listed(&self.app, &run).await? else { continue };
             text.extend(std::mem::replace(&mut self.has_some, true).then_some(','));
             text += &serde_json::to_string(&handler).expect("a handler has a JSON form");
         }
@@ -75,13 +70,13 @@ impl Lister {
 }
 
 /// Nothing if the run is gone, or its handler has a later one.
-async fn listed(app: App, run: RunInfo) -> Result<Option<Handler>, Error> {
-    if started_with(&app, handler_of(&run.id), Some(1)).await?.pop().is_some_and(|latest| latest.id != run.id) {
+async fn listed(app: &App, run: &RunInfo) -> Result<Option<Handler>, Error> {
+    if started_with(app, handler_of(&run.id), Some(1)).await?.pop().is_some_and(|latest| latest.id != run.id) {
         return Ok(None);
     }
-    Ok(match Handler::read(&app, &run, Envelope::of_result).await {
+    Ok(match Handler::read(app, run, Envelope::of_result).await {
         Err(Error::UnknownRun(_)) => None,
-        read => Some(read.unwrap_or_else(|error| unreadable(&run, &error))),
+        read => Some(read.unwrap_or_else(|error| unreadable(run, &error))),
     })
 }
 
