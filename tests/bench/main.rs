@@ -7,6 +7,8 @@
 mod bare;
 mod durable;
 mod extism;
+mod growth;
+mod interfaces;
 mod load;
 mod measure;
 mod peers;
@@ -37,6 +39,8 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("waiting", || Box::pin(durable::waiting())),
     ("resume", || Box::pin(durable::resume())),
     ("serve", || Box::pin(serve::serve())),
+    ("growth", || Box::pin(growth::growth())),
+    ("interfaces", || Box::pin(interfaces::interfaces())),
     ("long", || Box::pin(scale::long())),
     ("parked", || Box::pin(scale::parked())),
     ("blocked", || Box::pin(scale::blocked())),

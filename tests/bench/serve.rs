@@ -29,8 +29,6 @@ const TURNS: usize = 500;
 const TOKEN: &str = "benchmark";
 
 pub async fn serve() -> Result<()> {
-    #[expect(deprecated, reason = "nothing here is encrypted, but a client needs a provider")]
-    rustls::crypto::ring::default_provider().install_default().ok();
     let (binary, folder) = (stepwell()?, tempfile::tempdir()?);
     let bench = folder.path().join("bench.wasm");
     std::fs::copy(guest("bench"), &bench)?;
@@ -125,15 +123,15 @@ async fn stopped(server: Server, readers: usize) -> Result<()> {
     Ok(())
 }
 
-struct Server {
+pub struct Server {
     process: Child,
     url: String,
     client: Client,
-    _store: TempDir,
+    store: TempDir,
 }
 
 impl Server {
-    fn ours(binary: &Path, workflow: &Path) -> Result<Self> {
+    pub fn ours(binary: &Path, workflow: &Path) -> Result<Self> {
         let mut command = Command::new(binary);
         command.env("STEPWELL_CACHE", scratch("cache")).env("STEPWELL_TOKEN", TOKEN).stderr(Stdio::null());
         Self::spawn(command.arg("serve").arg(workflow).args(["--json", "--listen", "127.0.0.1:0", "--store"]))
@@ -145,26 +143,33 @@ impl Server {
 
     /// Adds the store's path. That is under the target folder, because a sync is free in memory.
     fn spawn(command: &mut Command) -> Result<Self> {
+        #[expect(deprecated, reason = "nothing here is encrypted, but a client needs a provider")]
+        rustls::crypto::ring::default_provider().install_default().ok();
         // The peer closes a connection that has been idle for 5 s.
         let client = Client::builder().no_proxy().pool_idle_timeout(Duration::from_secs(2)).build()?;
         let store = tempfile::tempdir_in(scratch(""))?;
         let process = command.arg(store.path().join("runs.db")).stdout(Stdio::piped()).spawn()?;
-        let (mut server, mut line) = (Self { process, url: String::new(), client, _store: store }, String::new());
+        let (mut server, mut line) = (Self { process, url: String::new(), client, store }, String::new());
         BufReader::new(server.process.stdout.as_mut().context("it has no output")?).read_line(&mut line)?;
         let said: Value = serde_json::from_str(&line).with_context(|| format!("{command:?} did not start"))?;
         server.url = said["url"].as_str().context("it gave no URL")?.into();
         Ok(server)
     }
 
+    /// The folder of its store.
+    pub fn store(&self) -> &Path {
+        self.store.path()
+    }
+
     fn resident(&self) -> f64 {
         resident_of(self.process.id())
     }
 
-    async fn get(&self, path: &str) -> Result<Response> {
+    pub async fn get(&self, path: &str) -> Result<Response> {
         Ok(self.client.get(format!("{}{path}", self.url)).bearer_auth(TOKEN).send().await?.error_for_status()?)
     }
 
-    async fn post(&self, path: &str, body: &Value) -> Result<Value> {
+    pub async fn post(&self, path: &str, body: &Value) -> Result<Value> {
         let response = self.client.post(format!("{}{path}", self.url)).bearer_auth(TOKEN).json(body).send().await?;
         Ok(response.error_for_status()?.json().await?)
     }
