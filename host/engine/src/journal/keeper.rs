@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 
 use super::Lost;
-use crate::run::Driver;
+use crate::run::{Driver, KeptRuns};
 use crate::store::{Store, StoreError};
 use crate::{Error, Name};
 
@@ -21,6 +21,7 @@ pub struct Keeper {
     pub store: Box<dyn Store>,
     /// The runs that this host has a driver for. There is never a second for the same id.
     runs: Mutex<HashMap<Name, Weak<Driver>>>,
+    pub(crate) kept: Arc<KeptRuns>,
     desk: Arc<Desk>,
     askers: tokio::sync::Semaphore,
 }
@@ -42,6 +43,7 @@ impl Keeper {
         let keeper = Arc::new(Self {
             store,
             runs: Mutex::default(),
+            kept: Arc::default(),
             desk: Arc::default(),
             askers: tokio::sync::Semaphore::new(MOST_ASKERS),
         });

@@ -44,6 +44,8 @@ pub struct Journal {
     pub closing: bool,
     /// For observers: when this host resumed the run after it had ended.
     pub resumed: Option<crate::Timestamp>,
+    /// The run had records before this host took it up.
+    pub is_taken_up: bool,
 }
 
 /// Why records will never be on disk.
@@ -71,6 +73,7 @@ impl Journal {
         packer.fresh = blobs;
         Self {
             taken: run.records,
+            is_taken_up: run.records > 0,
             synced: watch::Sender::new(Ok(run.records)),
             run,
             text: Vec::new(),

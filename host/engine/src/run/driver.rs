@@ -18,7 +18,6 @@ use tokio::sync::{Notify, OnceCell, OwnedSemaphorePermit, Semaphore, oneshot};
 use super::child::Brood;
 use super::events::Log;
 use super::execute::Job;
-use super::kept::Kept;
 use super::observe::Stretch;
 use super::orders::Order;
 use super::start::{Own, run_limit};
@@ -48,8 +47,7 @@ pub(super) struct Inner {
     pub lost: Option<Box<StoreError>>,
     pub brood: Option<Box<Brood>>,
     /// How often it has come into memory.
-    pub stays: u32,
-    pub kept: Option<Box<Kept>>,
+    stays: u32,
 }
 
 pub(super) struct Active {
@@ -102,7 +100,7 @@ impl Driver {
     /// A driver whose run is not in memory yet.
     pub(crate) fn new(workflow: Workflow, own: Option<Box<Own>>, id: Name) -> Arc<Self> {
         let log = Log::new(own.as_ref().is_some_and(|own| own.traced));
-        let inner = Mutex::new(Inner { active: None, log, timer: None, lost: None, brood: None, stays: 0, kept: None });
+        let inner = Mutex::new(Inner { active: None, log, timer: None, lost: None, brood: None, stays: 0 });
         Arc::new(Self {
             workflow,
             id,

@@ -29,6 +29,7 @@ pub use start::Start;
 pub(crate) use self::child::{PARENT, children_of};
 pub(crate) use self::driver::{Driver, now};
 pub(crate) use self::execute::replay;
+pub(crate) use self::kept::KeptRuns;
 pub(crate) use self::orders::Order;
 pub(crate) use self::start::{checked_id, checked_state};
 use crate::{Error, Event, Json, Progress, Refusal, Status, Timestamp};

@@ -197,8 +197,8 @@ impl Driver {
                     );
                 }
             }
-            if let Some(kept) = self.inner.lock().take_kept(&run) {
-                return Ok((kept.unsnapped, kept.machine));
+            if let Some(kept) = self.take_kept(&run) {
+                return Ok(kept);
             }
             let mut fold = self.fold()?.skip(|_, _| true).await?;
             fold.advance(run.records).await?;
