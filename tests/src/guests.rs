@@ -28,7 +28,9 @@ pub fn engine() -> EngineBuilder {
     };
     let interpreters = [Language::Python, Language::JavaScript].into_iter().filter_map(given);
     interpreters
-        .fold(stepwell_resources::add_kinds(Engine::builder()).cache(scratch("cache")), |engine, (language, path)| engine.interpreter(language, path))
+        .fold(stepwell_resources::add_kinds(Engine::builder()).cache(scratch("cache")), |engine, (language, path)| {
+            engine.interpreter(language, path)
+        })
 }
 
 /// The component that is built from `tests/guests/NAME`.

@@ -44,7 +44,9 @@ mod workflow;
 pub use engine::{Engine, EngineBuilder};
 pub use error::Error;
 pub use manifest::{Component, Manifest, Mount, Source};
-pub use observer::{Detail, ObservedCall, ObservedResourceCall, ObservedRun, Observer, ResourceOutcome, WorkflowObserver};
+pub use observer::{
+    Detail, ObservedCall, ObservedResourceCall, ObservedRun, Observer, ResourceOutcome, WorkflowObserver,
+};
 pub use past::{CallRecord, Difference, Fork, History, Moment, Replay, ResourceUse, StateChange};
 pub use resource::{Lent, Methods, OpenError, Resource, ResourceCall, Setting, Site};
 pub use run::{Answer, Events, Open, Report, Run, Start};

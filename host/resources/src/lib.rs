@@ -11,14 +11,14 @@
 
 #[cfg(feature = "client")]
 mod client;
-#[cfg(feature = "http")]
-mod http;
-#[cfg(feature = "llm")]
-mod llm;
 #[cfg(feature = "files")]
 mod files;
+#[cfg(feature = "http")]
+mod http;
 #[cfg(feature = "index")]
 pub mod index;
+#[cfg(feature = "llm")]
+mod llm;
 #[cfg(feature = "mcp")]
 mod mcp;
 #[cfg(feature = "sandbox")]

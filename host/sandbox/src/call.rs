@@ -1,6 +1,7 @@
 //! One execution: a fresh instance, one call into it, and what came of it.
 
 use std::any::Any;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -78,7 +79,7 @@ impl Sandbox {
             let lease = self.capacity.lease(host.memory_share()).await;
             let mut store = Guest::new(host, mounts, limits, lease).into_store(&self.engine);
             let watch = store.data().watch.clone();
-            let result = self.pacer.drive(&watch, limits.time, call(&mut store, code, entry)).await;
+            let result = self.pacer.drive(&watch, limits.time, pin!(call(&mut store, code, entry))).await;
             let fuel = limits.fuel - store.get_fuel().unwrap_or(0);
             // The instance is back in the pool before the lease is.
             let Guest { host, wasi, memory, .. } = store.into_data();

@@ -6,6 +6,7 @@ use wasmtime::component::{HasSelf, Linker};
 use wasmtime::{CallHook, CallHookHandler, Engine, Result, Store, StoreContextMut, WasmBacktrace};
 
 use crate::bindings::stepwell::step::{context, types};
+use crate::hook::{Hooked, at_once, refuse};
 use crate::pace::Watch;
 use crate::wasi::{MOST_HANDLES, Wasi};
 use crate::{CallLimits, Halt, Host, Lease, Mount, wit};
@@ -60,17 +61,22 @@ impl Guest {
 /// Epochs are checked only in loops and on entering a function, and a straight line of host calls has neither.
 struct AfterHostCall;
 
-#[wasmtime_wasi::async_trait]
 impl CallHookHandler<Guest> for AfterHostCall {
-    async fn handle_call_event(&self, mut store: StoreContextMut<'_, Guest>, transition: CallHook) -> Result<()> {
-        if let CallHook::ReturningFromHost = transition {
-            let guest = store.data_mut();
-            guest.wasi.report_reads(&mut *guest.host)?;
-            if guest.watch.must_yield()? {
+    fn handle_call_event<'own: 'f, 'store: 'f, 'f>(
+        &'own self,
+        mut store: StoreContextMut<'store, Guest>,
+        transition: CallHook,
+    ) -> Hooked<'f, ()> {
+        let CallHook::ReturningFromHost = transition else { return at_once(|| ()) };
+        let guest = store.data_mut();
+        match guest.wasi.report_reads(&mut *guest.host).map_err(Into::into).and_then(|()| guest.watch.must_yield()) {
+            Ok(false) => at_once(|| ()),
+            Ok(true) => Box::pin(async {
                 tokio::task::yield_now().await;
-            }
+                Ok(())
+            }),
+            Err(error) => refuse(error),
         }
-        Ok(())
     }
 }
 

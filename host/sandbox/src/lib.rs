@@ -8,6 +8,7 @@ mod capacity;
 mod config;
 mod diagnostics;
 mod guest;
+mod hook;
 mod host;
 mod limiter;
 mod load;

@@ -5,39 +5,53 @@ use wasmtime::ResourceLimiterAsync;
 use crate::FaultKind;
 use crate::config::MOST_TABLE_ELEMENTS;
 use crate::guest::Guest;
+use crate::hook::{Hooked, at_once, refuse};
 
 impl Guest {
-    pub(crate) async fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
+    pub(crate) fn grow(&mut self, bytes: usize) -> Hooked<'_, bool> {
         let needed = self.memory.saturating_add(bytes as u64);
         if needed > self.limits.memory {
-            return Err(FaultKind::OutOfMemory { needed }.into());
+            return refuse(FaultKind::OutOfMemory { needed });
         }
-        if !self.lease.covers(needed) {
+        if self.lease.covers(needed) {
+            self.memory = needed;
+            return at_once(|| true);
+        }
+        Box::pin(async move {
             self.watch.excuse(self.lease.reserve(self.limits.memory)).await;
-        }
-        self.memory = needed;
-        Ok(true)
+            self.memory = needed;
+            Ok(true)
+        })
     }
 }
 
 // A refusal is an error rather than `Ok(false)`, which the guest would turn into a panic of its own wording.
-#[wasmtime_wasi::async_trait]
 impl ResourceLimiterAsync for Guest {
-    async fn memory_growing(&mut self, current: usize, desired: usize, most: Option<usize>) -> wasmtime::Result<bool> {
+    fn memory_growing<'own: 'f, 'f>(
+        &'own mut self,
+        current: usize,
+        desired: usize,
+        most: Option<usize>,
+    ) -> Hooked<'f, bool> {
         // Past a maximum that the guest set for itself, and within ours, growth fails as the guest expects.
         if most.is_some_and(|most| desired > most) && desired as u64 <= self.limits.memory {
-            return Ok(false);
+            return at_once(|| false);
         }
-        self.grow(desired - current).await
+        self.grow(desired - current)
     }
 
-    async fn table_growing(&mut self, current: usize, desired: usize, most: Option<usize>) -> wasmtime::Result<bool> {
+    fn table_growing<'own: 'f, 'f>(
+        &'own mut self,
+        current: usize,
+        desired: usize,
+        most: Option<usize>,
+    ) -> Hooked<'f, bool> {
         if desired > MOST_TABLE_ELEMENTS {
-            return Err(FaultKind::TooMany { what: "elements in a table", most: MOST_TABLE_ELEMENTS }.into());
+            return refuse(FaultKind::TooMany { what: "elements in a table", most: MOST_TABLE_ELEMENTS });
         }
         if most.is_some_and(|most| desired > most) {
-            return Ok(false);
+            return at_once(|| false);
         }
-        self.grow((desired - current) * size_of::<usize>()).await
+        self.grow((desired - current) * size_of::<usize>())
     }
 }

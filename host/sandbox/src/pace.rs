@@ -73,8 +73,12 @@ impl Pacer {
     /// Drives a guest until it ends, or has had `allowed` of its own time while it sleeps.
     ///
     /// A busy guest is stopped from inside instead, by [`Watch::must_yield`], so that there is a backtrace.
-    pub async fn drive<T>(&self, watch: &Watch, allowed: Duration, guest: impl Future<Output = T>) -> Option<T> {
-        let mut guest = pin!(guest);
+    pub async fn drive<T>(
+        &self,
+        watch: &Watch,
+        allowed: Duration,
+        mut guest: Pin<&mut impl Future<Output = T>>,
+    ) -> Option<T> {
         let (mut turn, mut computed) = (None, Duration::ZERO);
         loop {
             let before = watch.spent();
@@ -203,12 +207,12 @@ mod tests {
     #[test]
     fn a_guest_that_naps_before_each_slice_ends_still_takes_turns() {
         let (pacer, watch) = (Pacer::start(&Engine::default()).unwrap(), Watch::new());
-        let guest = async {
+        let guest = pin!(async {
             for _ in 0..3 {
                 thread::sleep(SLICE / 2);
                 tokio::task::yield_now().await;
             }
-        };
+        });
         tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap().block_on(async {
             let others = pacer.turns.try_acquire_many(pacer.turns.available_permits() as u32).unwrap();
             let mut driving = pin!(pacer.drive(&watch, Duration::from_secs(3600), guest));

@@ -1,13 +1,13 @@
 //! The kinds of resources, each against its real counterpart.
 
-mod workflow;
+mod clients;
 #[cfg(unix)]
 mod declared;
 mod files;
+mod http;
+mod index;
+mod llm;
 #[cfg(unix)]
 mod mcp;
-mod index;
 mod sandbox;
-mod clients;
-mod http;
-mod llm;
+mod workflow;

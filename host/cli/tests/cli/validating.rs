@@ -82,10 +82,14 @@ fn a_crash_on_one_file_exits_2_and_hides_no_other_result() {
     desk.write("in/torn.yaml", "a: [1,\nb: }");
     let report = desk.run("stepwell validate --with . in --limit fuel=1e9 --json").json(2);
     assert_eq!(rows(&report["findings"], &["path", "rule"]), ["in/a.yaml privileged-port", "in/torn.yaml parse-error"]);
-    assert_snapshot!(rows(&report["failures"], &["path", "check", "cause", "message"]).join("\n"), @r"
+    // How much it needed depends on the interpreter's own size.
+    let needed = |row: String| row.split_once("needed").map_or(row.clone(), |(start, _)| format!("{start}needed …"));
+    let failures: Vec<_> =
+        rows(&report["failures"], &["path", "check", "cause", "message"]).into_iter().map(needed).collect();
+    assert_snapshot!(failures.join("\n"), @r"
     ./broken.js broken step-error component `broken` could not describe itself: SyntaxError: unexpected token in expression: ''\n    at broken.js:1:25
     in/bare.yaml unruly bad-event it gave {\msg\:\m\}, which is not a finding: missing field `message`
-    in/eat.yaml unruly out-of-memory step `validate` needed 980.2 MiB of memory; the limit `memory` is 256 MiB. Raise it with `--limit memory=512MiB`
+    in/eat.yaml unruly out-of-memory step `validate` needed …
     in/exit.yaml unruly step-error step `validate` failed: SystemExit: 0\nTraceback (most recent call last):\n  File \unruly.py\, line 6, in validate\n    if how == 'exit': sys.exit(0)\n                      ~~~~~~~~^^^
     in/false.yaml unruly bad-event it returned false. Return findings, or nothing if there are none
     in/line.yaml unruly bad-event it gave {\message\:\m\,\line\:0}, which is not a finding: invalid value: integer `0`, expected a nonzero u32

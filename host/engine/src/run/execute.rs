@@ -36,7 +36,9 @@ impl Job {
                     tokio::task::yield_now().await;
                     turn = Instant::now();
                 }
-                let job = async { link.submit_and_continue(link.execute(work, room, barrier).await?, None) };
+                // Pinned first, or each wrapper would copy its kilobytes.
+                let job =
+                    std::pin::pin!(async { link.submit_and_continue(link.execute(work, room, barrier).await?, None) });
                 next = match Abortable::new(AssertUnwindSafe(job).catch_unwind(), abort).await {
                     Ok(Ok(next)) => next,
                     Ok(Err(_)) => {
