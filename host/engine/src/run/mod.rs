@@ -5,6 +5,7 @@ mod driver;
 mod events;
 mod execute;
 pub(crate) mod faults;
+mod follow;
 mod invoke;
 mod kept;
 mod observe;
