@@ -31,6 +31,10 @@ pub fn unreachable(error: reqwest::Error) -> StepError {
 }
 
 /// The whole body, or the error `too-large` as soon as it passes `most` bytes.
+#[cfg_attr(
+    not(any(feature = "http", feature = "index", feature = "llm")),
+    expect(dead_code, reason = "rmcp reads its own")
+)]
 pub async fn body(mut response: Response, most: u64) -> Result<Vec<u8>, StepError> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
