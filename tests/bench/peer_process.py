@@ -1,4 +1,7 @@
-"""One run of three steps in LlamaIndex Workflows, and nothing else, to be timed as a whole process."""
+"""One run of three steps in LlamaIndex Workflows, and nothing else, to be timed as a whole process.
+
+`peer_server.py` serves the same workflow.
+"""
 
 import asyncio
 
@@ -34,4 +37,5 @@ async def main() -> None:
     print(await Chain().run())
 
 
-asyncio.run(main())
+if __name__ == "__main__":
+    asyncio.run(main())

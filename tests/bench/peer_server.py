@@ -9,33 +9,7 @@ import sys
 
 import uvicorn
 from llama_agents.server import SqliteWorkflowStore, WorkflowServer
-from workflows import Workflow, step
-from workflows.events import Event, StartEvent, StopEvent
-
-
-class First(Event):
-    value: int
-    body: str
-
-
-class Second(Event):
-    value: int
-    body: str
-
-
-class Chain(Workflow):
-    @step
-    async def one(self, ev: StartEvent) -> First:
-        return First(value=1, body="x" * ev.size)
-
-    @step
-    async def two(self, ev: First) -> Second:
-        return Second(value=ev.value + 1, body=ev.body)
-
-    @step
-    async def three(self, ev: Second) -> StopEvent:
-        return StopEvent(result=ev.value + 1)
-
+from peer_process import Chain
 
 server = WorkflowServer(workflow_store=SqliteWorkflowStore(sys.argv[1]))
 server.add_workflow("bench", Chain(timeout=None))
