@@ -28,10 +28,10 @@ pub enum Command {
 }
 
 /// Names one command, so that the answer to one that has been overtaken is ignored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Ticket(pub CallId, pub u32);
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Work {
     pub ticket: Ticket,
     pub step: StepId,
@@ -42,7 +42,7 @@ pub struct Work {
     pub time_left: Duration,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Invocation {
     pub ticket: Ticket,
     pub step: StepId,

@@ -49,6 +49,8 @@ pub use observer::{
 };
 pub use past::{CallRecord, Difference, Fork, History, Moment, Replay, ResourceUse, StateChange};
 pub use resource::{Lent, Methods, OpenError, Resource, ResourceCall, Setting, Site};
+#[doc(hidden)]
+pub use run::detached;
 pub use run::{Answer, Events, Open, Report, Run, Start};
 pub use script::Language;
 pub use stepwell_core::graph::{Check, CheckOptions, Fault, Retry, StateAccess, StepOptions, Trigger};

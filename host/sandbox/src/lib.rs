@@ -28,6 +28,7 @@ pub use diagnostics::{Fault, FaultKind};
 pub use host::{Halt, Host, Pending, Reply};
 pub use load::{Code, CompilerProcess, Digest, LoadError, make_private};
 pub use mount::{Mount, MountError};
+pub use wasi::Census;
 
 #[derive(Clone, Debug)]
 pub struct Options {

@@ -69,8 +69,8 @@ impl Mount {
         Node { path: PathBuf::new(), target: PathBuf::new(), size: None }
     }
 
-    /// Looks up `path` from the folder `from`. What is hidden is not found.
-    pub(crate) fn find(&self, from: &Node, path: &Path) -> io::Result<Node> {
+    /// Where `path` leads from the folder `from`, before any link is followed.
+    pub(crate) fn normal(from: &Node, path: &Path) -> io::Result<PathBuf> {
         let mut normal = from.path.clone();
         for part in path.components() {
             match part {
@@ -80,6 +80,12 @@ impl Mount {
                 _ => return Err(ErrorKind::PermissionDenied.into()),
             }
         }
+        Ok(normal)
+    }
+
+    /// Looks up `path` from the folder `from`. What is hidden is not found.
+    pub(crate) fn find(&self, from: &Node, path: &Path) -> io::Result<Node> {
+        let normal = Self::normal(from, path)?;
         if normal.as_os_str().is_empty() {
             return Ok(Self::root());
         }

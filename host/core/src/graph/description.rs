@@ -7,11 +7,13 @@ use serde::{Deserialize, Serialize};
 use super::{Grants, StepOptions};
 use crate::{Limits, Name, Role};
 
-#[derive(Clone, Debug, Default)]
+/// Its JSON form leaves out the limits, on which no fold depends.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Blueprint {
     pub parts: Vec<Part>,
     /// The operator's options for steps, by name.
     pub steps: BTreeMap<String, StepOptions>,
+    #[serde(skip)]
     pub limits: Limits,
     pub required: Required,
 }
@@ -25,23 +27,24 @@ pub struct Required {
 }
 
 /// One component of a workflow.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Part {
     pub name: Name,
     pub description: Description,
     pub grants: Grants,
+    #[serde(skip)]
     pub limits: Limits,
 }
 
 /// What a component says of itself. None of it is trusted, and each `options` is JSON text not yet read.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Description {
     pub steps: Vec<StepDescription>,
     pub kinds: Vec<KindDescription>,
     pub options: String,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct StepDescription {
     pub name: Name,
     pub doc: String,
@@ -52,7 +55,7 @@ pub struct StepDescription {
     pub options: String,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct KindDescription {
     pub name: Name,
     pub role: Role,

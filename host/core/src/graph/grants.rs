@@ -8,7 +8,7 @@ use super::{Component, Fault, Graph, Step};
 use crate::Name;
 use crate::text::list;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Grants {
     pub trusted: bool,
     pub accepts: Option<Vec<Name>>,

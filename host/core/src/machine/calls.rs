@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +11,7 @@ use super::{Chain, Turn};
 use crate::graph::StepId;
 use crate::{
     CallId, Command, Commit, Ending, Event, Failure, Limit, Name, Recording, RequestId, ResourceCall, Ticket,
-    Timestamp, Usage, Verdict, Work,
+    Timestamp, Usage, Verdict,
 };
 
 /// One step on one input.
@@ -181,19 +180,17 @@ impl Turn<'_> {
 
     pub(super) fn execute(&mut self, id: CallId) {
         self.record_published(id);
-        let (ticket, time_left) = self.next_ticket(id, Phase::Executing);
-        let call = self.call(id);
-        let (input, recording) = (call.input.clone(), call.recording.clone());
-        let work = Work { ticket, step: call.step, attempt: call.attempt, input, recording, time_left };
+        let budget = self.run.budget;
+        let work = self.next_command(id, Phase::Executing).work(id, budget);
         self.commands.push(Command::Execute(work));
     }
 
-    /// A ticket for a new command, and the time that it may take.
-    pub(super) fn next_ticket(&mut self, id: CallId, phase: Phase) -> (Ticket, Duration) {
-        let (worked, allowed) = (self.run.worked, Duration::from_millis(self.run.budget.millis));
+    /// Readies a call for a new command, which overtakes any before it.
+    pub(super) fn next_command(&mut self, id: CallId, phase: Phase) -> &Call {
+        let worked = self.run.worked;
         let call = self.call(id);
         (call.phase, call.worked_before, call.commands) = (phase, worked, call.commands.wrapping_add(1));
-        (Ticket(id, call.commands), allowed.saturating_sub(Duration::from_micros(worked)))
+        call
     }
 
     pub(super) fn count(&mut self, step: StepId, usage: Usage) {

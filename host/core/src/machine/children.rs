@@ -10,11 +10,11 @@ use serde::{Deserialize, Serialize};
 use super::answers::{Pattern, check_fields};
 use super::calls::Phase;
 use super::resources::Made;
-use super::{Machine, Refusal, Turn};
+use super::{Machine, Refusal, Status, Turn};
 use crate::schema::Schema;
 use crate::text::list;
 use crate::{
-    Budget, CallId, Command, Event, Happening, Item, Name, Request, RequestId, ResourceCall, Ticket, Timestamp, Usage,
+    Budget, CallId, Command, Event, Graph, Happening, Item, Name, Request, RequestId, ResourceCall, Ticket, Timestamp, Usage,
     Verdict,
 };
 
@@ -26,7 +26,7 @@ pub struct Tally {
 }
 
 /// What the driver needs to start a child, or to go on with it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ChildOrders {
     /// The first entry of its stream that has not been passed up, once it has been followed at all.
     pub next: Option<u64>,
@@ -73,8 +73,29 @@ impl Child {
 }
 
 impl Machine {
-    pub fn tally(&self) -> Tally {
-        Tally { usage: self.usage, made: self.resource_calls.clone() }
+    /// What it would tell its parent now, but for what it has shown.
+    pub fn news(&self, graph: &Graph) -> ChildNews {
+        let waits = (self.status() == Status::Waiting).then(|| {
+            let mut requests = self.requests(graph);
+            for request in requests.iter_mut().filter(|request| request.schemas.is_empty()) {
+                let schema = |kind: &Name| Some((kind.clone(), graph.kinds.get(kind)?.schema()?.clone()));
+                request.schemas = request.answers.iter().filter_map(schema).collect();
+            }
+            (requests, self.next_timer())
+        });
+        let tally = Tally { usage: self.usage, made: self.resource_calls.clone() };
+        ChildNews { next: self.shown, tally, waits, ..ChildNews::default() }
+    }
+
+    pub(super) fn child_orders(&self, id: CallId) -> Option<ChildOrders> {
+        let child = self.children.get(&id)?;
+        let budget = Budget {
+            calls: self.budget.calls.saturating_sub(self.usage.calls),
+            fuel: self.budget.fuel.saturating_sub(self.usage.fuel),
+            memory: self.budget.memory.saturating_sub(self.memory()),
+            millis: self.budget.millis,
+        };
+        Some(ChildOrders { next: child.next, answers: child.answers[..child.given].to_vec(), budget })
     }
 
     pub(super) fn children_ask(&self) -> impl Iterator<Item = (RequestId, Request)> {
@@ -127,21 +148,15 @@ impl Machine {
 impl Turn<'_> {
     pub(super) fn adopt(&mut self, id: CallId, call: &ResourceCall) {
         let (next, tally, questions, answers, given) = Default::default();
-        let child = Child { key: self.key(id, call), call: call.clone(), next, tally, questions, answers, given };
+        let child = Child { key: self.run.key(id, call), call: call.clone(), next, tally, questions, answers, given };
         self.run.children.insert(id, Box::new(child));
     }
 
-    pub(super) fn child_orders(&mut self, id: CallId) -> Option<ChildOrders> {
-        let run = &mut *self.run;
-        let child = run.children.get_mut(&id)?;
-        child.given = child.answers.len();
-        let budget = Budget {
-            calls: run.budget.calls.saturating_sub(run.usage.calls),
-            fuel: run.budget.fuel.saturating_sub(run.usage.fuel),
-            memory: run.budget.memory.saturating_sub(run.weight + run.state.weight() + run.shown_weight),
-            millis: run.budget.millis,
-        };
-        Some(ChildOrders { next: child.next, answers: child.answers.clone(), budget })
+    /// The call's next invocation takes all the answers that have come for its child.
+    pub(super) fn give_answers(&mut self, id: CallId) {
+        if let Some(child) = self.run.children.get_mut(&id) {
+            child.given = child.answers.len();
+        }
     }
 
     pub(super) fn followed(&mut self, ticket: Ticket, ChildNews { next, tally, shown, waits, micros }: ChildNews) {

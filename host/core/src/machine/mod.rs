@@ -11,6 +11,8 @@ mod commit;
 mod ending;
 mod held;
 mod in_line;
+mod order;
+mod outstanding;
 mod pairing;
 mod progress;
 mod recovery;
@@ -25,6 +27,7 @@ use serde::{Deserialize, Serialize};
 pub use answers::Refusal;
 pub(crate) use answers::fields;
 pub use children::{ChildNews, ChildOrders, Tally};
+pub use order::{Driven, Order, Standing};
 pub use progress::{BatchProgress, Progress, StepProgress};
 
 use self::batch::{Batch, Scope};
@@ -220,6 +223,11 @@ impl Machine {
 
     pub fn usage(&self) -> Usage {
         self.usage
+    }
+
+    /// The time of its last record.
+    pub fn now(&self) -> Timestamp {
+        self.now
     }
 
     /// When `Ticked` is next due.

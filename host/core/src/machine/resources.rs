@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Turn;
 use super::calls::Phase;
-use crate::recording::{Action, digest};
+use crate::recording::Action;
 use crate::{
     CallId, Cause, Command, Ending, Failure, Invocation, Json, Name, ResourceCall, StepError, Ticket, Tokens, Usage,
 };
@@ -45,16 +45,10 @@ impl Turn<'_> {
         false
     }
 
-    pub(super) fn key(&self, id: CallId, call: &ResourceCall) -> String {
-        let occurrence = self.run.calls[&id].recording.as_ref().map_or(0, |recording| recording.occurrences(call));
-        digest(&[&self.run.run, &id.to_string(), &call.digest(), &occurrence.to_string()])
-    }
-
     pub(super) fn issue_invocation(&mut self, id: CallId, call: ResourceCall, repeated: bool) {
-        let (ticket, time_left) = self.next_ticket(id, Phase::Invoking(Box::new(call.clone())));
-        let (idempotency_key, child) = (self.key(id, &call), self.child_orders(id));
-        let &mut super::Call { step, attempt, .. } = self.call(id);
-        let invocation = Invocation { ticket, step, call, idempotency_key, repeated, time_left, attempt, child };
+        self.next_command(id, Phase::Invoking(Box::new(call.clone())));
+        self.give_answers(id);
+        let invocation = Invocation { repeated, ..self.run.invocation(id, call) };
         self.commands.push(Command::Invoke(Box::new(invocation)));
     }
 

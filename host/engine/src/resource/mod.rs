@@ -61,6 +61,10 @@ impl Resources {
         self.0.insert(name.into(), Lent::new(resource));
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn get(&self, name: &str) -> Option<&Lent> {
         self.0.get(name)
     }

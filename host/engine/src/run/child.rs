@@ -5,16 +5,17 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use stepwell_core::{ChildOrders, Invocation};
+use stepwell_core::{Budget, ChildOrders, Invocation};
 
 use super::driver::{Driver, Inner};
 use super::start::Own;
 use super::{Open, Order, Start};
 use crate::workflow::Child;
-use crate::{CallId, Error, Failure, Limit, Name, Run, Status, StepError, Workflow};
+use crate::{CallId, Error, Failure, Limit, Name, Run, Status, StepError, Usage, Workflow};
 
-/// The labels of a child run: its parent's id, and how many runs are above it.
+/// The label of a child run that has its parent's id.
 pub const PARENT: &str = "stepwell.parent";
+/// The one that has how many runs are above it.
 const DEPTH: &str = "stepwell.depth";
 
 /// Locked for as long as the child is being followed, so that a cancellation comes after a start that is under way.
@@ -33,15 +34,28 @@ pub fn children_of(parent: &str) -> String {
     format!("child-{:.16}-", stepwell_sandbox::Digest::of(parent.as_bytes()).to_string())
 }
 
-pub(super) fn id_of(parent: &str, key: &str) -> String {
+/// The id of the child that a resource call with this idempotency `key` starts.
+pub fn id_of(parent: &str, key: &str) -> String {
     format!("{}{key:.16}", children_of(parent))
 }
 
-pub(super) fn failed(error: Error) -> StepError {
+/// The error of a call whose child was followed before, and is gone.
+pub fn lost(id: &str) -> StepError {
+    let message = format!("its child run `{id}` is not in this store, and starting it again would repeat what it did");
+    StepError::permanent("child-lost", message)
+}
+
+/// The error of a call whose child cannot be started or reached.
+pub fn failed(error: Error) -> StepError {
     match error {
         Error::Input(reason) => StepError::permanent("bad-arguments", reason),
         error => StepError::retryable("unavailable", error.to_string()),
     }
+}
+
+/// The error for acting on a child whose parent still follows it.
+pub fn followed(child: &str, parent: &str) -> Error {
+    Error::Unavailable(format!("run `{child}` is a child of `{parent}`. Answer, resume or cancel that one"))
 }
 
 impl Driver {
@@ -54,21 +68,17 @@ impl Driver {
     pub(super) async fn check_not_followed(&self) -> Result<(), Error> {
         let Some(parent) = self.own.as_ref().and_then(|own| own.labels.get(PARENT)) else { return Ok(()) };
         match self.workflow.0.engine.run(parent).await?.map(|parent| parent.status) {
-            Some(Status::Running | Status::Waiting) => Err(Error::Unavailable(format!(
-                "run `{}` is a child of `{parent}`. Answer, resume or cancel that one",
-                self.id
-            ))),
+            Some(Status::Running | Status::Waiting) => Err(followed(&self.id, parent)),
             _ => Ok(()),
         }
     }
 
-    /// Also says whether it is new.
-    pub(super) async fn find_or_start(
-        &self,
-        child: &Child,
+    /// The workflow of the child that `call` asks for, and the labels and limits that it has from its parent.
+    pub(super) async fn conceive<'a>(
+        &'a self,
+        child: &'a Child,
         call: &Invocation,
-        orders: &ChildOrders,
-    ) -> Result<(Run, bool), StepError> {
+    ) -> Result<(&'a Workflow, Box<Own>), StepError> {
         if call.call.method != "run" {
             return Err(
                 crate::ResourceCall::new(&call.call.method, call.call.arguments.clone()).unknown_method(["run"])
@@ -85,31 +95,48 @@ impl Driver {
         }
         Arc::make_mut(&mut own.labels)
             .extend([(PARENT.into(), self.id.to_string()), (DEPTH.into(), depth.to_string())]);
-        let (workflow, id) =
-            (child.load(&self.workflow.0.engine, &[]).await.map_err(failed)?, id_of(&self.id, &call.idempotency_key));
         // What `--limit` and the run's own limits say holds for its children too.
+        self.given_limits().for_each(|(limit, value)| own.set_limit(limit, value));
+        Ok((child.load(&self.workflow.0.engine, &[]).await.map_err(failed)?, own))
+    }
+
+    /// The limits that were forced on its workflow or given to it alone, the stronger last.
+    pub(super) fn given_limits(&self) -> impl Iterator<Item = (Limit, u64)> {
         let given = self.workflow.0.manifest.forced.iter().chain(self.own.iter().flat_map(|own| own.limits.iter()));
-        given.filter(|(limit, _)| !limit.is_for_host()).for_each(|(limit, value)| own.set_limit(limit, value));
+        given.filter(|(limit, _)| !limit.is_for_host())
+    }
+
+    /// Holds a child that has `used` so much to what its parent has `left`.
+    pub(super) fn ration(&self, workflow: &Workflow, own: &mut Own, left: Budget, used: Usage) {
+        for (limit, most) in [
+            (Limit::RunCalls, left.calls.saturating_add(used.calls)),
+            (Limit::RunFuel, left.fuel.saturating_add(used.fuel)),
+            (Limit::RunMemory, left.memory),
+            (Limit::ChildDepth, self.limit(Limit::ChildDepth)),
+        ] {
+            own.set_limit(limit, most.min(super::start::run_limit(workflow, Some(own), limit)));
+        }
+    }
+
+    /// Also says whether it is new.
+    pub(super) async fn find_or_start(
+        &self,
+        child: &Child,
+        call: &Invocation,
+        orders: &ChildOrders,
+    ) -> Result<(Run, bool), StepError> {
+        let ((workflow, mut own), id) = (self.conceive(child, call).await?, id_of(&self.id, &call.idempotency_key));
         let stored = self.stored_child(workflow, &id).await.map_err(failed)?;
         let used = match &stored {
             Some(run) => run.report().await.map_err(failed)?.usage,
             None => Default::default(),
         };
-        for (limit, most) in [
-            (Limit::RunCalls, orders.budget.calls.saturating_add(used.calls)),
-            (Limit::RunFuel, orders.budget.fuel.saturating_add(used.fuel)),
-            (Limit::RunMemory, orders.budget.memory),
-            (Limit::ChildDepth, self.limit(Limit::ChildDepth)),
-        ] {
-            own.set_limit(limit, most.min(super::start::run_limit(workflow, Some(&own), limit)));
-        }
+        self.ration(workflow, &mut own, orders.budget, used);
         // A handle that is dropped leaves the engine, so the next one has these limits.
         let is_new = stored.is_none();
         drop(stored);
         if is_new && orders.next.is_some() {
-            let message =
-                format!("its child run `{id}` is not in this store, and starting it again would repeat what it did");
-            return Err(StepError::permanent("child-lost", message));
+            return Err(lost(&id));
         }
         let run = match is_new {
             true => Start::new(workflow.clone(), &call.call.arguments).id(&id).owning(own).await,

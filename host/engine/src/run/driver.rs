@@ -19,7 +19,7 @@ use super::child::Brood;
 use super::events::Log;
 use super::execute::Job;
 use super::observe::Stretch;
-use super::orders::Order;
+use super::Order;
 use super::start::{Own, run_limit};
 use crate::journal::Journal;
 use crate::memory::{Overdraft, RunMemory};
@@ -92,6 +92,7 @@ pub(super) struct Link {
     stay: u32,
 }
 
+/// The time on this host.
 pub fn now() -> Timestamp {
     Timestamp(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64)
 }

@@ -8,7 +8,7 @@ use futures_util::future::{AbortRegistration, Abortable, Aborted, BoxFuture};
 use stepwell_core::{End, Execution, Happening, Need, Output, Work};
 use stepwell_sandbox::{Call, Outcome, wit};
 
-use super::driver::{Link, Room};
+use super::driver::{Driver, Link, Room};
 use super::faults::{Explained, call_limits, explain};
 use super::seam::{Outside, Seam, from_event, to_event};
 use crate::journal::Barrier;
@@ -57,7 +57,7 @@ impl Link {
     /// `None` if the call was cancelled meanwhile.
     async fn execute(&self, work: Work, room: Room, barrier: Option<Barrier>) -> Option<Happening> {
         let Room { share, memory, slot, overdraft } = room;
-        let (workflow, own) = (&self.driver.workflow, &self.driver.own);
+        let workflow = &self.driver.workflow;
         if let Some(barrier) = barrier {
             barrier.passed().await.ok()?;
         }
@@ -68,13 +68,14 @@ impl Link {
             workflow.0.engine.0.run_memory.room_or_turn(&overdraft).await;
         }
         let outside = Outside::Run { link: self.clone(), share: Some(share.acquire_owned().await.ok()?), memory };
-        let execution = Execution::new(workflow.0.graph.clone(), own.as_ref().map(|own| own.limits.clone()), work);
-        let (mut seam, end, usage) = execute(workflow, Seam::new(outside, execution)).await;
-        let mut record = (!seam.cancelled).then(|| seam.execution.report(end, usage))?;
-        if let Happening::Executed { logs, .. } = &mut record {
-            *logs = seam.logs;
-        }
-        Some(record)
+        let (mut seam, end, usage) = execute(workflow, Seam::new(outside, self.driver.execution(work))).await;
+        (!seam.cancelled).then(|| seam.report(end, usage))
+    }
+}
+
+impl Driver {
+    pub(super) fn execution(&self, work: Work) -> Execution {
+        Execution::new(self.workflow.0.graph.clone(), self.own.as_ref().map(|own| own.limits.clone()), work)
     }
 }
 
@@ -85,7 +86,7 @@ pub async fn replay(workflow: &Workflow, run: &crate::Name, execution: Execution
     (end, if let Outside::Replay { published, .. } = seam.outside { published } else { Vec::new() })
 }
 
-async fn execute(Workflow(workflow): &Workflow, host: Box<Seam>) -> (Box<Seam>, End, Usage) {
+pub(super) async fn execute(Workflow(workflow): &Workflow, host: Box<Seam>) -> (Box<Seam>, End, Usage) {
     let (engine, execution) = (&workflow.engine, &host.execution);
     let step = &workflow.graph[execution.work().step];
     let plugin = &workflow.plugins[step.component];

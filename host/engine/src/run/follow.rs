@@ -8,7 +8,7 @@ use super::Order;
 use super::child::{failed, id_of};
 use super::driver::{Driver, Link};
 use crate::workflow::Child;
-use crate::{Ending, Error, Failure, Item, Json, Limit, Name, Refusal, Run, Status, StepError, Trace};
+use crate::{Ending, Error, Failure, Item, Json, Limit, Refusal, Status, StepError, Trace};
 
 /// How often a child that shows nothing tells its parent what it has used. Children that work at once can together pass
 /// the parent's budget by this much work.
@@ -30,22 +30,13 @@ impl Link {
         *slot = Some(run.clone());
 
         let (status, mut told) =
-            run.driver.until(|machine| Some((machine.status(), news(machine, &run)))).await.map_err(failed)?;
+            run.driver.until(|machine| Some((machine.status(), machine.news(run.driver.graph())))).await.map_err(failed)?;
         if orders.next.is_none() {
             told = if is_new { ChildNews::default() } else { ChildNews { waits: None, ..told } };
             self.submit(Happening::Followed { ticket, news: Box::new(told.clone()) });
         }
         let mut events = run.events_from(orders.next.unwrap_or(told.next));
-        // Only its parent decides that a child is over. A failure is its result, unless the step is being tried again.
-        let order = match status {
-            Status::Failed if is_new || (orders.next.is_some() && !invocation.repeated) => None,
-            Status::Failed | Status::Cancelled => Some(Order::Resume),
-            Status::Running | Status::Waiting if !is_new => Some(Order::Recover),
-            _ => None,
-        };
-        let answers =
-            orders.answers.into_iter().map(|(request, event)| Order::Answer { event, request: Some(request) });
-        for order in order.into_iter().chain(answers) {
+        for order in orders_for(&invocation, status, is_new) {
             match run.driver.order(order).await {
                 // It had this answer before a crash, or has stopped waiting for it.
                 Ok(()) | Err(Error::Refused(Refusal::NotOpen(_) | Refusal::Ended)) => {}
@@ -73,7 +64,7 @@ impl Link {
                 }
                 paused = run.driver.until(|machine| (machine.status() != Status::Running).then_some(())) => paused.map(|()| true).map_err(failed)?,
             };
-            let look = |machine: &Machine| (machine.ending().cloned(), news(machine, &run));
+            let look = |machine: &Machine| (machine.ending().cloned(), machine.news(run.driver.graph()));
             // A glance costs the child no sync. What it has shown is on disk already.
             let (ending, mut now) = match run.driver.glance(look).filter(|_| !has_paused) {
                 Some((_, now)) => (None, ChildNews { next: 0, waits: None, ..now }),
@@ -92,51 +83,71 @@ impl Link {
                 }
                 self.submit(Happening::Followed { ticket, news: Box::new(now) });
             }
-            match ending {
-                // What ran out is the parent's, so it is the parent that ends, and can be resumed with more.
-                Some(Ending::Failed(failure))
-                    if let Some(limit @ (Limit::RunCalls | Limit::RunFuel)) = failure.limit
-                        && run.limit(limit) < run.driver.graph().limits.get(limit) =>
-                {
-                    let what = "the run and its children have used up their budget";
-                    self.submit(Happening::Failed(Failure::past(limit, parent.limit(limit), what)));
+            let Some(ending) = ending else {
+                if waits {
                     return Ok(None);
                 }
-                Some(Ending::Failed(failure)) => return Err(child_failed(&invocation.call.resource, &run, &failure)),
-                Some(Ending::Cancelled) => {
-                    return Err(StepError::permanent("cancelled", format!("run `{}` was cancelled", run.id())));
+                continue;
+            };
+            let is_rationed = |limit| run.limit(limit) < run.driver.graph().limits.get(limit);
+            return match parent.child_ended(&invocation, &ending, is_rationed) {
+                Ok(result) => result.map(Some),
+                Err(failure) => {
+                    self.submit(Happening::Failed(failure));
+                    Ok(None)
                 }
-                Some(completed) => return Ok(completed.result()),
-                None if waits => return Ok(None),
-                None => {}
-            }
+            };
         }
     }
 }
 
-fn news(machine: &Machine, run: &Run) -> ChildNews {
-    let graph = run.driver.graph();
-    let waits = (machine.status() == Status::Waiting).then(|| {
-        let mut requests = machine.requests(graph);
-        for request in requests.iter_mut().filter(|request| request.schemas.is_empty()) {
-            let schema = |kind: &Name| Some((kind.clone(), graph.kinds.get(kind)?.schema()?.clone()));
-            request.schemas = request.answers.iter().filter_map(schema).collect();
-        }
-        (requests, machine.next_timer())
-    });
-    ChildNews { next: machine.shown(), tally: machine.tally(), waits, ..ChildNews::default() }
-}
-
-fn child_failed(resource: &str, run: &Run, failure: &Failure) -> StepError {
-    let mut error = StepError::permanent("child-failed", format!("`{resource}` failed: {failure}"));
-    let Failure { cause, step, kind, limit, details, .. } = failure;
-    let details = serde_json::json!({ "run": run.id(), "cause": cause, "step": step, "kind": kind, "limit": limit, "details": details });
-    (error.retryable, error.details) = (failure.retryable, Some(details.into()));
-    error
+/// What a child that has this `status` is told when `invocation` begins to follow it.
+pub fn orders_for(invocation: &Invocation, status: Status, is_new: bool) -> Vec<Order> {
+    let Some(orders) = &invocation.child else { return Vec::new() };
+    // Only its parent decides that a child is over. A failure is its result, unless the step is being tried again.
+    let order = match status {
+        Status::Failed if is_new || (orders.next.is_some() && !invocation.repeated) => None,
+        Status::Failed | Status::Cancelled => Some(Order::Resume),
+        Status::Running | Status::Waiting if !is_new => Some(Order::Recover),
+        _ => None,
+    };
+    let answers = orders.answers.iter().cloned();
+    order.into_iter().chain(answers.map(|(request, event)| Order::Answer { event, request: Some(request) })).collect()
 }
 
 impl Driver {
     fn glance<T>(&self, look: impl FnOnce(&Machine) -> T) -> Option<T> {
         Some(look(&self.inner.lock().active.as_ref()?.machine))
     }
+
+    /// The result of the call whose child has ended, or else the failure of this run. `is_rationed` says whether one of
+    /// the child's limits was lowered to what this run had left.
+    pub(super) fn child_ended(
+        &self,
+        invocation: &Invocation,
+        ending: &Ending,
+        is_rationed: impl Fn(Limit) -> bool,
+    ) -> Result<Result<Json, StepError>, Box<Failure>> {
+        let child = id_of(&self.id, &invocation.idempotency_key);
+        Ok(match ending {
+            // What ran out is the parent's, so it is the parent that ends, and can be resumed with more.
+            Ending::Failed(failure)
+                if let Some(limit @ (Limit::RunCalls | Limit::RunFuel)) = failure.limit
+                    && is_rationed(limit) =>
+            {
+                let what = "the run and its children have used up their budget";
+                return Err(Failure::past(limit, self.limit(limit), what));
+            }
+            Ending::Failed(failure) => Err(child_failed(&invocation.call.resource, &child, failure)),
+            ending => ending.result().ok_or_else(|| StepError::permanent("cancelled", format!("run `{child}` was cancelled"))),
+        })
+    }
+}
+
+fn child_failed(resource: &str, run: &str, failure: &Failure) -> StepError {
+    let mut error = StepError::permanent("child-failed", format!("`{resource}` failed: {failure}"));
+    let Failure { cause, step, kind, limit, details, .. } = failure;
+    let details = serde_json::json!({ "run": run, "cause": cause, "step": step, "kind": kind, "limit": limit, "details": details });
+    (error.retryable, error.details) = (failure.retryable, Some(details.into()));
+    error
 }

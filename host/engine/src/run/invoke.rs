@@ -12,6 +12,11 @@ use crate::resource::{Lent, Opened, Sink};
 use crate::workflow::Child;
 use crate::{Item, Json, Limit, ResourceCall, StepError, Trace};
 
+/// The error of a resource call that outlasts its run's `run_timeout`.
+pub fn out_of_time() -> StepError {
+    StepError::retryable("timeout", "the run's time ran out")
+}
+
 impl Link {
     /// Nothing is done outside until `barrier` says that all which led to it is on disk.
     pub async fn invoke(self, invocation: Invocation, barrier: Option<Barrier>) {
@@ -39,8 +44,7 @@ impl Link {
                 None => Some(self.driver.call_resource(invocation, sink.clone()).await),
             }
         };
-        let out_of_time = |_| Some(Err(StepError::retryable("timeout", "the run's time ran out")));
-        let result = tokio::time::timeout(time_left, call).await.unwrap_or_else(out_of_time);
+        let result = tokio::time::timeout(time_left, call).await.unwrap_or_else(|_| Some(Err(out_of_time())));
         if let Some(mut watched) = watched {
             watched.finish(result.as_ref());
         }
@@ -81,7 +85,7 @@ impl Driver {
         self.changed.notify_waiters();
     }
 
-    async fn call_resource(&self, invocation: Invocation, sink: Arc<Sink>) -> Result<Json, StepError> {
+    pub(super) async fn call_resource(&self, invocation: Invocation, sink: Arc<Sink>) -> Result<Json, StepError> {
         let Invocation { step, call, idempotency_key, repeated, .. } = invocation;
         let name = format!("`{}.{}`", call.resource, call.method);
         let Some(resource) = self.resource(&call.resource) else {

@@ -1,6 +1,7 @@
 //! A run, as its starter holds it.
 
 mod child;
+pub mod detached;
 mod driver;
 mod events;
 mod execute;
@@ -21,6 +22,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde::Serialize;
+pub(crate) use stepwell_core::Order;
 
 pub use events::Events;
 pub use open::Open;
@@ -31,12 +33,13 @@ pub(crate) use self::child::{PARENT, children_of};
 pub(crate) use self::driver::{Driver, now};
 pub(crate) use self::execute::replay;
 pub(crate) use self::kept::KeptRuns;
-pub(crate) use self::orders::Order;
 pub(crate) use self::start::{checked_id, checked_state};
 use crate::{Error, Event, Json, Progress, Refusal, Status, Timestamp};
 
-/// [`Run::idle`] waits for a timer that is nearer than this, in milliseconds.
-const NEAR: u64 = 60_000;
+/// What [`Run::idle`] waits for.
+pub fn is_idle(machine: &stepwell_core::Machine, graph: &stepwell_core::Graph) -> bool {
+    machine.ending().is_some() || machine.is_idle(graph, Timestamp(now().0 + 60_000))
+}
 
 /// One run of a workflow. It goes on whether or not anyone holds this, for as long as it has work or a timer.
 ///
@@ -65,6 +68,18 @@ impl Answer {
     /// Names its request, so that it can end no other.
     pub fn to(self, request: impl Into<String>) -> Self {
         Self { request: Some(request.into()), ..self }
+    }
+
+    fn into_order(self) -> Result<Order, Refusal> {
+        let payload = self.payload.map_err(|error| Refusal::Invalid(format!("the answer has no JSON form: {error}")))?;
+        Ok(Order::Answer { event: Event { kind: self.kind.into(), payload }, request: self.request })
+    }
+}
+
+impl Driver {
+    fn check_size(&self, order: &Order) -> Result<(), Refusal> {
+        let Order::Answer { event, .. } = order else { return Ok(()) };
+        start::check_size(&event.payload, "the answer", |limit| self.limit(limit)).map_err(Refusal::Invalid)
     }
 }
 
@@ -100,10 +115,7 @@ impl Run {
 
     /// Waits until it has ended, or has nothing to do but wait for answers, and for timers that are over a minute off.
     pub async fn idle(&self) -> Result<Report, Error> {
-        let is_idle = |machine: &stepwell_core::Machine| {
-            machine.ending().is_some() || machine.is_idle(self.driver.graph(), Timestamp(now().0 + NEAR))
-        };
-        self.driver.until(|machine| is_idle(machine).then(|| self.driver.report(machine))).await
+        self.driver.until(|machine| is_idle(machine, self.driver.graph()).then(|| self.driver.report(machine))).await
     }
 
     /// Waits until it has ended, or has nothing to do but wait, however briefly.
@@ -112,11 +124,11 @@ impl Run {
     }
 
     /// Gives it an answer. One that comes before its wait is held, and only a wait with `matching` may take it.
-    pub async fn send(&self, Answer { kind, payload, request }: Answer) -> Result<(), Error> {
-        let payload = payload.map_err(|error| Refusal::Invalid(format!("the answer has no JSON form: {error}")))?;
-        start::check_size(&payload, "the answer", |limit| self.driver.limit(limit)).map_err(Refusal::Invalid)?;
+    pub async fn send(&self, answer: Answer) -> Result<(), Error> {
+        let order = answer.into_order()?;
+        self.driver.check_size(&order)?;
         self.driver.check_not_followed().await?;
-        self.driver.order(Order::Answer { event: Event { kind: kind.into(), payload }, request }).await
+        self.driver.order(order).await
     }
 
     /// Ends it, and stops its calls, resource calls and child runs. What they have not committed is dropped.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 
 use super::driver::Driver;
-use super::orders::Order;
+use super::Order;
 use super::start::Own;
 use crate::journal::Keeper;
 use crate::store::{Query, RunInfo};

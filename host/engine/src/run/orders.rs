@@ -4,33 +4,29 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::MutexGuard;
-use serde::{Deserialize, Serialize};
-use stepwell_core::Happening;
+use stepwell_core::{Command, Driven, Graph, Happening, Machine, Order, Standing};
 
-use super::driver::{Driver, Inner, now};
+use super::driver::{Active, Driver, Inner, now};
 use crate::journal::{Barrier, Journal, Keeper};
 use crate::store::{Claim, RunInfo};
-use crate::{Error, Event, Refusal, Status};
+use crate::{Error, Refusal};
 
 /// A run that this many hosts in a row have died with may be what kills them.
 const MOST_DEATHS: u32 = 3;
 const POLL: Duration = Duration::from_millis(10);
 const PATIENCE: Duration = Duration::from_secs(30);
 
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Order {
-    Answer {
-        event: Event,
-        request: Option<String>,
-    },
-    Cancel,
-    /// Fire the timers that are due.
-    Tick,
-    /// Go on, if the run's host has died.
-    Recover,
-    /// Go on, also after a failure, a cancellation or many deaths.
-    Resume,
+/// A run in memory, and what must be done for it once it has obeyed.
+struct Obeying<'a>(&'a Driver, &'a mut Active, &'a mut Vec<Command>);
+
+impl Driven for Obeying<'_> {
+    fn look<T>(&self, look: impl FnOnce(&Machine, &Graph) -> T) -> T {
+        look(&self.1.machine, self.0.graph())
+    }
+
+    fn apply(&mut self, what: Happening) {
+        self.0.apply(self.1, what, self.2);
+    }
 }
 
 type Obeyed = (Result<(), Refusal>, Option<Barrier>);
@@ -99,28 +95,9 @@ impl Driver {
         is_new_host: bool,
     ) -> Obeyed {
         let active = inner.active.as_deref_mut().expect("the run is in memory");
-        let (status, budget, mut commands) = (active.machine.status(), self.budget(), Vec::new());
-        let resumes = match (order, status) {
-            (Order::Cancel, _) | (_, Status::Completed) => false,
-            (_, Status::Failed | Status::Cancelled) => matches!(order, Order::Resume) && active.journal.is_some(),
-            (_, Status::Running) => is_new_host,
-            _ => budget != active.machine.budget(),
-        };
-        if resumes {
-            self.apply(active, Happening::Resumed { budget }, &mut commands);
-        }
-        // A wait whose deadline has passed is over, even if its timer has yet to ring.
-        if !matches!(order, Order::Cancel) && active.machine.next_timer().is_some_and(|at| at < now()) {
-            self.apply(active, Happening::Ticked, &mut commands);
-        }
-        let happening = match order {
-            Order::Answer { event, request } => {
-                active.machine.admit(self.graph(), event.clone(), request.as_deref()).map(Some)
-            }
-            Order::Cancel => Ok(Some(Happening::Cancelled)),
-            Order::Tick | Order::Recover | Order::Resume => Ok(None),
-        };
-        let outcome = happening.map(|what| what.into_iter().for_each(|what| self.apply(active, what, &mut commands)));
+        let standing = Standing { budget: self.budget(), now: now(), is_new_host, is_kept: active.journal.is_some() };
+        let mut commands = Vec::new();
+        let outcome = order.obey(&mut Obeying(self, active, &mut commands), standing);
         let barrier = active.journal.as_deref_mut().map(|journal| {
             journal.replies.extend(message.map(|number| (number, serde_json::json!(outcome).to_string().into())));
             self.have_written(journal, true);

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use stepwell_core::Machine;
+use stepwell_core::{Graph, Machine};
 
 use super::driver::Driver;
 use crate::{Ending, Error, Failure, Json, Name, Request, Status, Usage};
@@ -47,13 +47,18 @@ impl Report {
 
 impl Driver {
     pub(crate) fn report(&self, machine: &Machine) -> Report {
-        Report {
-            run: self.id.clone(),
-            status: machine.status(),
-            result: machine.ending().and_then(Ending::result),
-            failure: if let Some(Ending::Failed(failure)) = machine.ending() { Some(failure.clone()) } else { None },
-            requests: machine.requests(self.graph()),
-            usage: machine.usage(),
-        }
+        Report { run: self.id.clone(), ..report(machine, self.graph()) }
+    }
+}
+
+/// Where `machine` stands.
+pub fn report(machine: &Machine, graph: &Graph) -> Report {
+    Report {
+        run: machine.id().clone(),
+        status: machine.status(),
+        result: machine.ending().and_then(Ending::result),
+        failure: if let Some(Ending::Failed(failure)) = machine.ending() { Some(failure.clone()) } else { None },
+        requests: machine.requests(graph),
+        usage: machine.usage(),
     }
 }

@@ -1,11 +1,14 @@
 //! Joins the sandbox's `Host` to core's `Execution`, and answers needs in place where it can.
 
+use std::sync::Arc;
+
 use stepwell_core::{Change, End, Execution, Halt, Happening, Stop, Wait};
 use stepwell_sandbox::{Halt as Halted, Host, Lease, MemoryShare, Pending, Reply, wit};
 use tokio::sync::OwnedSemaphorePermit;
 
-use super::driver::{Link, now};
-use crate::{Event, Failure, Name, StepError, Usage, Workflow};
+use super::detached::{Did, ReadState};
+use super::driver::{Driver, Link, now};
+use crate::{Event, Failure, Json, Name, StepError, Usage, Workflow};
 
 pub(super) struct Seam {
     pub outside: Outside,
@@ -21,6 +24,8 @@ pub(super) struct Seam {
 pub(super) enum Outside {
     /// `share` is its part of the run's share of instances.
     Run { link: Link, share: Option<OwnedSemaphorePermit>, memory: MemoryShare },
+    /// The run's machine is elsewhere, so every need ends the execution, and what it publishes is kept until then.
+    Detached { driver: Arc<Driver>, state: Box<ReadState>, did: Did },
     /// Nothing but the record.
     Replay { workflow: Workflow, run: Name, published: Vec<Event> },
 }
@@ -30,9 +35,17 @@ impl Outside {
         if let Self::Run { link, .. } = self { Some(link) } else { None }
     }
 
+    fn driver(&self) -> Option<&Arc<Driver>> {
+        if let Self::Detached { driver, .. } = self { Some(driver) } else { self.link().map(|link| &link.driver) }
+    }
+
+    fn read(&self, path: &[String]) -> Option<Json> {
+        if let Self::Detached { state, .. } = self { state(path) } else { self.link()?.read(path) }
+    }
+
     fn workflow_and_run(&self) -> (&Workflow, &Name) {
         match self {
-            Self::Run { link, .. } => (&link.driver.workflow, &link.driver.id),
+            Self::Run { link: Link { driver, .. }, .. } | Self::Detached { driver, .. } => (&driver.workflow, &driver.id),
             Self::Replay { workflow, run, .. } => (workflow, run),
         }
     }
@@ -49,6 +62,15 @@ pub fn from_event(event: wit::Event) -> (String, String) {
 impl Seam {
     pub fn new(outside: Outside, execution: Execution) -> Box<Self> {
         Box::new(Self { outside, execution, halt: None, cancelled: false, logs: String::new() })
+    }
+
+    /// The record of reaching `end`.
+    pub fn report(&mut self, end: End, usage: Usage) -> Happening {
+        let mut record = self.execution.report(end, usage);
+        if let Happening::Executed { logs, .. } = &mut record {
+            *logs = std::mem::take(&mut self.logs);
+        }
+        record
     }
 
     fn reply<T>(&mut self, reply: stepwell_core::Reply<T>) -> Reply<T> {
@@ -96,7 +118,7 @@ impl Seam {
 
 impl Host for Seam {
     fn get(&mut self, path: Vec<String>) -> Reply<Option<String>> {
-        let value = self.execution.get(path, |path| self.outside.link()?.read(path));
+        let value = self.execution.get(path, |path| self.outside.read(path));
         self.reply(value.map(|value| value.map(|json| json.as_str().into())))
     }
 
@@ -121,6 +143,7 @@ impl Host for Seam {
         let published = self.execution.publish(from_event(event));
         let reply = published.map(|record| match (record, &mut self.outside) {
             (Some(record), Outside::Run { link, .. }) => link.submit(record),
+            (Some(record), Outside::Detached { did, .. }) => did.records.push(record),
             (Some(Happening::Published { event, .. }), Outside::Replay { published, .. }) => published.push(event),
             _ => {}
         });
@@ -149,7 +172,7 @@ impl Host for Seam {
                 Ok(call) => call,
                 Err(refusal) => return Ok(Err(refusal)),
             };
-            let driver = self.outside.link().map(|link| &link.driver);
+            let driver = self.outside.driver();
             let of_child = driver.and_then(|driver| Some(driver.child(&name)?.max_calls));
             let max_calls = of_child.or_else(|| Some(driver?.resource(&name)?.max_calls(&method))).unwrap_or(u64::MAX);
             // A parked instance counts against the host's room for those, and no longer against the run's share.
@@ -200,6 +223,9 @@ impl Host for Seam {
     }
 
     fn saw_file(&mut self, key: &str, digest: &str) -> Result<(), Halted> {
+        if let Outside::Detached { did, .. } = &mut self.outside {
+            did.saw.insert((key.into(), digest.into()));
+        }
         let noted = self.execution.saw_file(key, digest);
         self.or_halt(noted)
     }

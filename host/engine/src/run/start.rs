@@ -87,10 +87,10 @@ impl Start {
         Self { own: Some(own), ..self }
     }
 
-    async fn start(self) -> Result<Run, Error> {
+    /// A driver for the run, its start event and its state, if they fit the workflow.
+    pub(super) fn checked(self) -> Result<(Arc<Driver>, Event, State), Error> {
         let Self { workflow, input, state, id, mut own } = self;
         let graph = &workflow.0.graph;
-        workflow.0.check_resources(&|name| own.as_ref().is_some_and(|own| own.resources.get(name).is_some()))?;
         if let Some((limit, _)) = own.iter().flat_map(|own| own.limits.iter()).find(|(limit, _)| limit.is_for_host()) {
             return Err(Error::Input(format!("`{limit}` bounds the whole host. Set it on the engine, not on a run")));
         }
@@ -105,7 +105,13 @@ impl Start {
         if workflow.0.engine.0.detail > Detail::Counts && workflow.0.plan.is_none() {
             own.get_or_insert_default().started = now();
         }
-        let driver = Driver::new(workflow, own, id);
+        Ok((Driver::new(workflow, own, id), event, state))
+    }
+
+    async fn start(self) -> Result<Run, Error> {
+        let has = |name: &str| self.own.as_ref().is_some_and(|own| own.resources.get(name).is_some());
+        self.workflow.0.check_resources(&has)?;
+        let (driver, event, state) = self.checked()?;
         if !driver.is_child() {
             driver.workflow.0.engine.0.run_memory.room().await;
         }
@@ -126,11 +132,12 @@ impl Start {
 }
 
 impl Driver {
+    pub(super) fn first_record(&self, event: Event, state: State) -> Record {
+        Record { at: now(), what: Happening::Started { run: self.id.clone(), event, state, budget: self.budget() } }
+    }
+
     fn begin(self: &Arc<Self>, event: Event, state: State) -> Option<Barrier> {
-        let record = Record {
-            at: now(),
-            what: Happening::Started { run: self.id.clone(), event, state, budget: self.budget() },
-        };
+        let record = self.first_record(event, state);
         let journal = self.workflow.0.plan.as_ref().map(|plan| {
             let mut run = new_run(self.id.clone(), &self.workflow, plan.digest(), record.at);
             run.labels.extend(self.own.iter().flat_map(|own| BTreeMap::clone(&own.labels)));

@@ -3,6 +3,7 @@
 mod child;
 mod code;
 mod describe;
+mod family;
 mod outline;
 mod plan;
 mod resources;
@@ -16,6 +17,7 @@ use stepwell_core::Graph;
 use stepwell_core::graph::{Blueprint, Part};
 use stepwell_sandbox::{Code, Digest, Mount};
 
+pub use family::Family;
 pub use outline::{ComponentOutline, KindOutline, Outline, StepOutline};
 
 pub(crate) use child::Child;
@@ -32,6 +34,8 @@ pub(crate) struct Loaded {
     pub engine: Engine,
     pub manifest: Manifest,
     pub graph: Arc<Graph>,
+    /// What `graph` was made from.
+    pub blueprint: Blueprint,
     /// In the order of the graph's components.
     pub plugins: Vec<Plugin>,
     pub declared: crate::resource::Declared,
@@ -112,8 +116,8 @@ impl Loaded {
         let (plugins, parts, code): (Vec<Plugin>, Vec<_>, Vec<_>) = try_join_all(loads).await?.into_iter().collect();
         let mut steps = manifest.steps.clone();
         steps.values_mut().for_each(|step| step.limits = step.limits.overridden_by(&for_calls(&manifest.forced)));
-        let (graph, faults) =
-            Graph::with_faults(Blueprint { parts, steps, limits, required: manifest.require.clone() });
+        let blueprint = Blueprint { parts, steps, limits, required: manifest.require.clone() };
+        let (graph, faults) = Graph::with_faults(blueprint.clone());
         for (component, plugin) in manifest.components.values_mut().zip(&plugins) {
             (component.bytes, component.digest, component.script) = (None, None, plugin.script.clone());
         }
@@ -124,6 +128,7 @@ impl Loaded {
                 engine,
                 manifest,
                 graph,
+                blueprint,
                 plugins,
                 declared: BTreeMap::new(),
                 plan,

@@ -31,13 +31,7 @@ impl Plan {
     /// `code` is in the order of the manifest's components.
     pub fn new(manifest: &Manifest, code: Vec<Blob>) -> Result<Self, Error> {
         let failed = |error: &dyn std::fmt::Display| Error::Host(format!("the workflow cannot be stored: {error}"));
-        let mut pinned = manifest.clone();
-        pinned.limits = Limits::default();
-        pinned.steps.values_mut().for_each(|step| step.limits = Limits::default());
-        for (component, code) in pinned.components.values_mut().zip(&code) {
-            (component.path, component.build, component.limits) = Default::default();
-            component.sha256 = Some(Digest::from(code.digest).to_string());
-        }
+        let mut pinned = pin(manifest, code.iter().map(|code| Digest::from(code.digest).to_string()));
         let mounts = pinned.mounts.values_mut().filter_map(|mount| mount.path.as_mut());
         for path in mounts.chain(&mut pinned.source) {
             *path = std::path::absolute(&*path).map_err(|error| failed(&error))?;
@@ -117,6 +111,18 @@ impl Plan {
         });
         Ok(Workflow(Arc::new(loaded)))
     }
+}
+
+/// `manifest` with no limits, and with each of its components' files replaced by the name of its `code`.
+pub fn pin(manifest: &Manifest, code: impl Iterator<Item = String>) -> Manifest {
+    let mut pinned = manifest.clone();
+    pinned.limits = Limits::default();
+    pinned.steps.values_mut().for_each(|step| step.limits = Limits::default());
+    for (component, code) in pinned.components.values_mut().zip(code) {
+        (component.path, component.build, component.limits) = Default::default();
+        component.sha256 = Some(code);
+    }
+    pinned
 }
 
 /// The component of `today` whose grants bound those of `pinned`'s component `name`.

@@ -4,6 +4,7 @@
 //! files and output are our own, because they must be recorded or bounded. The rest is wasmtime's, with an empty
 //! context: no arguments, no environment, no input, and every socket refused.
 
+mod census;
 mod clocks;
 mod files;
 mod filesystem;
@@ -18,6 +19,8 @@ use wasmtime_wasi::cli::{WasiCli, WasiCliView};
 use wasmtime_wasi::p2::bindings as wit;
 use wasmtime_wasi::sockets::{WasiSockets, WasiSocketsView};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+
+pub use census::Census;
 
 use crate::guest::Guest;
 use crate::{Halt, Host, Mount};
