@@ -3,12 +3,14 @@
 pub mod conformance;
 mod guests;
 mod host;
+mod install;
 mod llama;
 mod loopback;
 mod probe;
 mod python;
 mod scripted_llm;
 pub mod store;
+pub mod temporal;
 
 pub use guests::{build_workflow, engine, guest, root, scratch, script};
 pub use host::Host;

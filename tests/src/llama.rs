@@ -1,12 +1,12 @@
 //! llama.cpp's server, with the smallest real models. The first use installs it with micromamba, and converts them.
 
-use std::fs::File;
 use std::io::{BufRead, BufReader};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
 use serde_json::{Value, json};
 
+use crate::install::{conda, once};
 use crate::{python_env, root, scratch};
 
 const BUILD: &str = "9222";
@@ -70,33 +70,12 @@ impl Drop for Llama {
 
 /// The server, and the model's file.
 fn install(model: &str) -> (PathBuf, PathBuf) {
-    let (folder, source) = (scratch("llama"), root().join("tests/llama"));
-    std::fs::create_dir_all(&folder).unwrap();
-    let lock = File::create(folder.join("lock")).unwrap();
-    lock.lock().unwrap();
-
-    let (programs, file) = (folder.join(BUILD), folder.join(format!("{}.gguf", model.replace('/', "-"))));
-    once(&programs.with_extension("installed"), |_| {
-        let mut command = Command::new("micromamba");
-        command.args(["create", "-qy", "-c", "conda-forge", &format!("llama.cpp={BUILD}=cpu*"), "-p"]).arg(&programs);
-        command
-    });
+    let (programs, source) = (conda(&format!("llama.cpp={BUILD}=cpu*")), root().join("tests/llama"));
+    let file = scratch("llama").join(format!("{}.gguf", model.replace('/', "-")));
     once(&file, |partial| {
         let mut command = Command::new(python_env("gguf", source.join("requirements.txt")));
         command.arg(source.join("to_gguf.py")).arg(model).arg(partial).env("HF_HUB_DISABLE_TELEMETRY", "1");
         command
     });
-    (programs.join("bin/llama-server"), file)
-}
-
-/// Runs the command unless `path` exists, which it does only once the command has succeeded.
-fn once(path: &Path, command: impl FnOnce(&Path) -> Command) {
-    if !path.exists() {
-        let partial = path.with_extension("partial");
-        File::create(&partial).unwrap();
-        let mut command = command(&partial);
-        let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
-        assert!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
-        std::fs::rename(partial, path).unwrap();
-    }
+    (programs.join("llama-server"), file)
 }

@@ -26,6 +26,8 @@ pub struct Seen {
     pub most_blocked: usize,
     /// The gates at which a call was dropped.
     pub dropped: Vec<String>,
+    /// The processes that calls were relayed from.
+    pub callers: BTreeSet<u32>,
     open: BTreeSet<String>,
     all_open: bool,
 }
@@ -41,6 +43,10 @@ impl Probe {
 
     pub fn open(&self, gate: impl ToString) {
         self.0.send_modify(|seen| seen.open.extend([gate.to_string()]));
+    }
+
+    pub(crate) fn called_by(&self, process: u32) {
+        self.0.send_modify(|seen| seen.callers.extend([process]));
     }
 
     pub fn open_all(&self) {

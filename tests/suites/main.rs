@@ -13,6 +13,8 @@ mod sandbox;
 mod scripts;
 #[cfg(unix)]
 mod stored;
+#[cfg(unix)]
+mod temporal;
 
 mod in_memory {
     use stepwell_tests::conformance::{Embedded, InMemory};

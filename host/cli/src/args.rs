@@ -26,7 +26,7 @@ pub struct Cli {
 pub enum Command {
     /// Run a workflow, and print its result
     #[command(after_help = "Example:\n  stepwell run steps/terraform-check --mount input=infra")]
-    Run(RunArgs),
+    Run(Anywhere<RunArgs>),
     /// Report every wiring fault, and list what is granted
     #[command(after_help = "Example:\n  stepwell check steps/terraform-check")]
     Check(CheckArgs),
@@ -42,6 +42,10 @@ pub enum Command {
     /// Serve workflows and `validate` to an agent, as MCP tools on standard input and output
     #[command(after_help = "Example:\n  stepwell mcp steps/terraform-check --mount input=infra")]
     Mcp(crate::commands::McpArgs),
+    /// Do the work of runs on a Temporal cluster
+    #[command(after_help = "Example:\n  stepwell worker steps/approval --temporal localhost:7233")]
+    #[command(mut_arg("address", |temporal| temporal.required(true)))]
+    Worker(Anywhere<WorkerArgs>),
     /// Draw a workflow
     #[command(after_help = "Example:\n  stepwell graph steps/terraform-check --format html > graph.html")]
     Graph(GraphArgs),
@@ -59,10 +63,10 @@ pub enum Command {
     Setup(SetupArgs),
     /// List stored runs, newest first
     #[command(after_help = "Example:\n  stepwell runs --status waiting")]
-    Runs(RunsArgs),
+    Runs(Anywhere<RunsArgs>),
     /// Show a stored run: its status, result, open requests and state
     #[command(after_help = "Example:\n  stepwell show nightly --at 12")]
-    Show(ShowArgs),
+    Show(Anywhere<ShowArgs>),
     /// List each call of a stored run, with what it took, gave, changed and used
     #[command(after_help = "Example:\n  stepwell history nightly")]
     History(StoredArgs),
@@ -70,13 +74,13 @@ pub enum Command {
     #[command(
         after_help = "Example:\n  stepwell send nightly HumanResponseEvent '{\"response\": \"yes\"}' --request q1"
     )]
-    Send(SendArgs),
+    Send(Anywhere<SendArgs>),
     /// Go on with a run that was interrupted, failed or was cancelled, or whose timer is due
     #[command(after_help = "Example:\n  stepwell resume nightly --limit fuel=2e10")]
-    Resume(GoOnArgs),
+    Resume(Anywhere<GoOnArgs>),
     /// End a run, wherever it is
     #[command(after_help = "Example:\n  stepwell cancel nightly")]
-    Cancel(StoredArgs),
+    Cancel(Anywhere<StoredArgs>),
     /// Go on from an earlier point of a run, as a new run
     #[command(after_help = "Example:\n  stepwell fork nightly --at 12 --set retries=0 --latest")]
     Fork(ForkArgs),
@@ -92,6 +96,58 @@ pub enum Command {
     /// Store a run that was exported
     #[command(after_help = "Example:\n  stepwell import steps/approval nightly.json")]
     Import(ImportArgs),
+}
+
+impl Command {
+    /// Its flags for Temporal, if it was given an address.
+    pub fn temporal(&self) -> Option<&TemporalArgs> {
+        let flags = match self {
+            Self::Run(Anywhere { temporal, .. })
+            | Self::Runs(Anywhere { temporal, .. })
+            | Self::Show(Anywhere { temporal, .. })
+            | Self::Send(Anywhere { temporal, .. })
+            | Self::Resume(Anywhere { temporal, .. })
+            | Self::Cancel(Anywhere { temporal, .. })
+            | Self::Worker(Anywhere { temporal, .. }) => temporal,
+            _ => return None,
+        };
+        flags.address.is_some().then_some(flags)
+    }
+}
+
+/// A command whose runs are in the store, or else on Temporal.
+#[derive(Args)]
+pub struct Anywhere<A: Args> {
+    #[command(flatten)]
+    pub args: A,
+    #[command(flatten)]
+    pub temporal: TemporalArgs,
+}
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Temporal")]
+pub struct TemporalArgs {
+    /// Use the Temporal server at HOST:PORT, not the store. TLS and the API key come from Temporal's usual variables and profile
+    #[arg(long = "temporal", value_name = "ADDRESS")]
+    pub address: Option<String>,
+    /// The namespace; by default TEMPORAL_NAMESPACE, the profile's, or `default`
+    #[arg(long, value_name = "NAME", requires = "address")]
+    pub namespace: Option<String>,
+    /// What the names of task queues begin with [default: stepwell]
+    #[arg(long, value_name = "PREFIX", requires = "address")]
+    pub task_queue: Option<String>,
+    /// Where large values go: a folder that all hosts mount, or an s3://, gs:// or az:// URL
+    #[arg(long, env = "STEPWELL_SHARED_STORAGE", hide_env_values = true, value_name = "DIR|URL")]
+    pub shared_storage: Option<String>,
+}
+
+#[derive(Args)]
+pub struct WorkerArgs {
+    /// Folders with a stepwell.toml, manifests, or bare .wasm, .py or .js files
+    #[arg(value_name = "WORKFLOW", required = true)]
+    pub workflows: Vec<PathBuf>,
+    #[command(flatten)]
+    pub loading: crate::loading::Loading,
 }
 
 #[derive(Args)]

@@ -8,7 +8,7 @@ use stepwell::store::Sqlite;
 use stepwell::{CompilerProcess, Engine, Limit, Limits, Manifest, Open, Workflow};
 use stepwell_telemetry::{Metrics, Spans};
 
-use crate::args::{StoredArgs, WorkflowArgs};
+use crate::args::{StoredArgs, TemporalArgs, WorkflowArgs};
 use crate::terminal::Format;
 
 #[derive(Clone)]
@@ -17,6 +17,8 @@ pub struct Context {
     pub format: Format,
     /// The store that was asked for, in place of the user's own.
     pub store: Option<PathBuf>,
+    /// Where its runs are, in place of the store.
+    pub temporal: Option<TemporalArgs>,
     /// These observe every engine that it makes.
     pub metrics: Option<Metrics>,
     pub spans: Option<Spans>,
@@ -50,6 +52,8 @@ impl Context {
             // The store holds other runs' data, whether or not this one goes into it.
             Keep::Nothing => store.iter().flat_map(Sqlite::files_of).fold(engine, stepwell::EngineBuilder::hide),
         };
+        let shared = self.temporal.iter().filter_map(|flags| flags.shared_storage.as_deref());
+        let engine = shared.map(|place| place.trim_start_matches("file://")).fold(engine, stepwell::EngineBuilder::hide);
         let engine = self.metrics.iter().cloned().fold(engine, stepwell::EngineBuilder::observer);
         let engine = self.spans.iter().cloned().fold(engine, stepwell::EngineBuilder::observer);
         Ok(engine.compiler(self.compiler).build()?)
@@ -77,12 +81,20 @@ impl Context {
             .fold(open, |open, &(limit, value)| open.limit(limit, value)))
     }
 
-    /// A command for the user to paste, on this store.
+    /// A command for the user to paste, on this store or cluster.
     pub fn command<'a>(&self, words: impl IntoIterator<Item = &'a str>) -> String {
-        let is_inherited = |store: &&PathBuf| std::env::var_os("STEPWELL_STORE").is_some_and(|set| set == **store);
-        let store =
-            self.store.iter().filter(|store| !is_inherited(store)).map(|store| format!("--store={}", store.display()));
-        let words = words.into_iter().map(String::from).chain(store);
+        let unless_set = |variable, value: Option<String>| value.filter(|value| std::env::var(variable).as_ref() != Ok(value));
+        let flags = match self.temporal.clone() {
+            Some(TemporalArgs { address, namespace, task_queue, shared_storage }) => vec![
+                ("temporal", address),
+                ("namespace", namespace),
+                ("task-queue", task_queue),
+                ("shared-storage", unless_set("STEPWELL_SHARED_STORAGE", shared_storage)),
+            ],
+            None => vec![("store", unless_set("STEPWELL_STORE", self.store.as_ref().map(|store| store.display().to_string())))],
+        };
+        let flags = flags.into_iter().filter_map(|(name, value)| Some(format!("--{name}={}", value?)));
+        let words = words.into_iter().map(String::from).chain(flags);
         // Single quotes read best around JSON. Whatever has one of its own is left to the library.
         let quote = |word: String| match shlex::try_quote(&word) {
             Ok(quoted) if quoted == word || word.contains('\'') => quoted.into_owned(),

@@ -99,7 +99,8 @@ async fn drive(context: &Context, mut carry: Carry) -> WorkflowResult<String> {
         let outcomes = numbers.into_iter().zip(first_order..).map(|(number, place)| (number, refused.remove(&place)));
         context.state_mut(|flow| flow.outcomes.extend(outcomes));
         recalled.into_iter().for_each(|place| leases[place].token.cancel());
-        leases.extend(tasks.into_iter().map(|task| lease(context, &carry.pin.seat, task)));
+        let is_alone = leases.is_empty() && tasks.len() == 1;
+        leases.extend(tasks.into_iter().map(|task| lease(context, &carry.pin.seat, task, is_alone)));
         if carry.head.wakes != timer.as_ref().map(|timer| timer.key) {
             timer.take().iter().for_each(|timer| timer.token.cancel());
             timer = carry.head.wakes.map(|wakes| ring(context, wakes, sleep));
@@ -148,7 +149,7 @@ fn retries() -> RetryPolicy {
     policy.maximum_interval(Duration::from_secs(30)).build()
 }
 
-fn lease<'a>(context: &'a Context, seat: &Seat, Task { kind, tickets, summary, job }: Task) -> Lease<'a> {
+fn lease<'a>(context: &'a Context, seat: &Seat, Task { kind, tickets, summary, job }: Task, is_alone: bool) -> Lease<'a> {
     let (token, input) = (WorkflowCancellationToken::new(), (seat.clone(), job));
     let options = ActivityOptions::with_start_to_close_timeout(YEAR)
         .heartbeat_timeout(SILENCE)
@@ -160,8 +161,8 @@ fn lease<'a>(context: &'a Context, seat: &Seat, Task { kind, tickets, summary, j
             TaskKind::Follow => ActivityCancellationType::WaitCancellationCompleted,
             _ => ActivityCancellationType::TryCancel,
         })
-        // Or this worker would take what the others should share.
-        .do_not_eagerly_execute(true)
+        // This worker can take it with no wait in the queue, but should share several with the others.
+        .do_not_eagerly_execute(!is_alone)
         .build();
     let done = match kind {
         TaskKind::Execute => context.execute_activity(Activities::execute, input, options).boxed_local(),

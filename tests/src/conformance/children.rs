@@ -59,7 +59,8 @@ pub async fn children_share_their_parents_budgets<H: Hosting>() {
         report.usage.calls <= 8 && report.failure.is_some_and(|failure| failure.message.contains("`run_calls` is 8"))
     );
 
-    let (run, _) = start_with::<H>(family().resource("child", json!({ "max_calls": 1 })), twice, json!({})).await;
+    let once = Manifest::open(crate::root().join("tests/guests/family/once.toml")).unwrap();
+    let (run, _) = start_with::<H>(once, twice, json!({})).await;
     assert!(failure(&run, Cause::Limit).await.message.contains("max_calls"));
 }
 

@@ -25,9 +25,11 @@ use crate::probe::PATIENCE;
 use crate::{Probe, guest};
 
 /// A test for each scenario, on the [`Hosting`] that is given. The steps are in Rust, unless a script is named.
+///
+/// `without max_runs` leaves out the one scenario of that option, which bounds a single engine.
 #[macro_export]
 macro_rules! conformance_suite {
-    ($hosting:ty $(, $script:literal)?) => {
+    (without max_runs, $hosting:ty $(, $script:literal)?) => {
         $crate::conformance_suite!($hosting, concat!("" $(, $script)?);
             routing:
                 s01_two_steps_that_take_one_event_each_run_once
@@ -78,7 +80,6 @@ macro_rules! conformance_suite {
                 s28_two_identical_waits_each_get_their_own_answer
                 s29_a_wait_can_time_out
                 s30_waiting_costs_none_of_the_runs_time
-                s35_waiting_runs_hold_no_slot
                 an_early_answer_with_no_key_is_not_taken
                 an_answer_that_fits_several_requests_must_name_one
                 only_a_response_that_fits_may_enter
@@ -107,6 +108,10 @@ macro_rules! conformance_suite {
                 s36_each_wiring_fault_is_refused
                 s36_all_faults_are_listed_at_once;
         );
+    };
+    ($hosting:ty $(, $script:literal)?) => {
+        $crate::conformance_suite!(without max_runs, $hosting $(, $script)?);
+        $crate::conformance_suite!($hosting, concat!("" $(, $script)?); waits: s35_waiting_runs_hold_no_slot;);
     };
     ($hosting:ty, $script:expr; $($module:ident: $($scenario:ident)+;)+) => {$($(
         #[tokio::test(flavor = "multi_thread")]

@@ -5,7 +5,7 @@ use stepwell::{Answer, Limit, Run, Status};
 
 use crate::args::{GoOnArgs, SendArgs, StoredArgs};
 use crate::context::{Context, Keep};
-use crate::terminal::{Format, Watcher, print_json, say};
+use crate::terminal::{Watcher, cancelled};
 use crate::{Exit, fields};
 
 /// A stored run, and a watcher for what it does from now on.
@@ -16,10 +16,15 @@ pub async fn open<'a>(args: &GoOnArgs, context: &'a Context) -> Result<(Run, Wat
     Ok((run, Watcher { context, keep: Keep::Runs, verbose: args.verbose, from }))
 }
 
+/// The answer that the command line gives, if it is no longer than `most`.
+pub fn answer(args: &SendArgs, most: u64) -> Result<Answer> {
+    let answer = Answer::new(&args.kind, fields::input(Some(&args.payload), &[], None, most)?);
+    Ok(args.request.iter().fold(answer, Answer::to))
+}
+
 pub async fn send(args: SendArgs, context: &Context) -> Result<Exit> {
     let (run, watcher) = open(&args.go_on, context).await?;
-    let answer = Answer::new(args.kind, fields::input(Some(&args.payload), &[], None, run.limit(Limit::EventSize))?);
-    run.send(args.request.into_iter().fold(answer, Answer::to)).await?;
+    run.send(answer(&args, run.limit(Limit::EventSize))?).await?;
     watcher.follow(&run).await
 }
 
@@ -34,11 +39,5 @@ pub async fn resume(args: GoOnArgs, context: &Context) -> Result<Exit> {
 pub async fn cancel(args: StoredArgs, context: &Context) -> Result<Exit> {
     let run = context.open(&args)?.await?;
     run.cancel().await?;
-    let report = run.report().await?;
-    match (context.format, report.status) {
-        (Format::Json, _) => print_json(&report)?,
-        (Format::Text, Status::Cancelled) => say(format_args!("run `{}` is cancelled", run.id())),
-        (Format::Text, status) => say(format_args!("run `{}` had {status} already", run.id())),
-    }
-    Ok(Exit::Success)
+    cancelled(&run.report().await?, context)
 }

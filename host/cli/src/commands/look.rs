@@ -1,39 +1,40 @@
 //! `stepwell runs`, `show` and `history`.
 
-use std::time::{Duration, UNIX_EPOCH};
-
 use anyhow::Result;
 use serde::Serialize;
 use stepwell::store::Query;
-use stepwell::{CallRecord, Event, Moment, Timestamp};
+use stepwell::{CallRecord, Event, Moment, Status, Timestamp};
 
 use crate::Exit;
 use crate::args::{RunsArgs, ShowArgs, StoredArgs};
 use crate::context::{Context, Keep};
-use crate::terminal::{self, Format, cut, outcome, print_compact, print_json, print_text, say};
+use crate::terminal::{self, Format, cut, outcome, print_compact, print_json, print_text, say, time};
 
 /// Of each value in a history for people. `--json` has them whole.
 const VALUE_BYTES: usize = 200;
 const LINES_OF_A_KIND: usize = 10;
 
-fn time(at: Timestamp) -> String {
-    // The formatter knows no year after 9999.
-    humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_secs((at.0 / 1000).min(253_402_300_799))).to_string()
+pub async fn runs(args: RunsArgs, context: &Context) -> Result<Exit> {
+    let runs = context.engine([], Keep::Runs)?.runs(query(args)).await?;
+    list(&runs, context, |run| (&run.id, &run.workflow, run.status, [run.started, run.updated]))
 }
 
-pub async fn runs(RunsArgs { workflow, status, last, before }: RunsArgs, context: &Context) -> Result<Exit> {
-    let query = Query { workflow, status, prefix: None, before: before.map(Into::into), most: Some(last) };
-    let runs = context.engine([], Keep::Runs)?.runs(query).await?;
+pub fn query(RunsArgs { workflow, status, last, before }: RunsArgs) -> Query {
+    Query { workflow, status, prefix: None, before: before.map(Into::into), most: Some(last) }
+}
+
+/// `row` gives a run's id, its workflow, its status, and when it was started and updated.
+pub fn list<R: Serialize>(runs: &[R], context: &Context, row: fn(&R) -> (&str, &str, Status, [Timestamp; 2])) -> Result<Exit> {
     if context.format == Format::Json {
         print_json(&runs)?;
     } else if runs.is_empty() {
         say("there are no such runs");
     } else {
-        let width = runs.iter().map(|run| run.id.chars().count()).fold(3, usize::max);
+        let width = runs.iter().map(|run| row(run).0.chars().count()).fold(3, usize::max);
         print_text(&format!("{:width$}  {:9}  {:20}  {:20}  workflow", "run", "status", "started", "updated"))?;
-        for run in runs {
-            let (status, started, updated) = (run.status.to_string(), time(run.started), time(run.updated));
-            print_text(&format!("{:width$}  {status:9}  {started}  {updated}  {}", run.id, run.workflow))?;
+        for (id, workflow, status, times) in runs.iter().map(row) {
+            let (status, [started, updated]) = (status.to_string(), times.map(time));
+            print_text(&format!("{id:width$}  {status:9}  {started}  {updated}  {workflow}"))?;
         }
     }
     Ok(Exit::Success)
@@ -56,7 +57,7 @@ pub async fn show(ShowArgs { stored, at }: ShowArgs, context: &Context) -> Resul
     let wakes = info.wakes.filter(|_| at.is_none()).map(|at| format!(", next timer {}", time(at))).unwrap_or_default();
     print_text(&format!("run {id} of {workflow}: {status} at point {} of {}", moment.at, info.records))?;
     print_text(&format!("started {}, updated {}{wakes}", time(info.started), time(info.updated)))?;
-    print_text(&terminal::show(&run, &moment, context)?)?;
+    print_text(&terminal::show(&run, &moment.report, &moment.state, context)?)?;
     Ok(Exit::Success)
 }
 

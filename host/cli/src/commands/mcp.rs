@@ -7,9 +7,10 @@ use clap::Args;
 use stepwell::{Engine, Limits};
 use stepwell_server::{Catalog, Mcp};
 
-use super::serve::{Loading, say_reloaded};
+use super::serve::say_reloaded;
 use crate::Exit;
-use crate::context::Context;
+use crate::context::{Context, Keep};
+use crate::loading::Loading;
 use crate::terminal::{interrupted, say};
 
 #[derive(Args)]
@@ -45,7 +46,7 @@ impl Agents {
 }
 
 pub async fn mcp(McpArgs { workflows, mut loading, agents }: McpArgs, context: &Context) -> Result<Exit> {
-    let (stop, engine) = (interrupted(), loading.engine(&workflows, context)?);
+    let (stop, engine) = (interrupted(), loading.engine(&workflows, context, Keep::Runs)?);
     // The person's shell has neither this process's folder nor its variables.
     let mcp = agents.settings(&loading, context, context.store.as_ref().map(std::path::absolute).transpose()?);
     let load = async || {

@@ -1,16 +1,16 @@
 //! The commands.
 
-mod act;
+pub mod act;
 mod build;
 mod check;
 mod graph;
 mod index;
-mod look;
+pub mod look;
 mod mcp;
 mod new;
 mod parse;
 mod past;
-mod run;
+pub mod run;
 mod serve;
 mod setup;
 mod upkeep;

@@ -7,13 +7,13 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use clap::Args;
 use rand::distr::{Alphanumeric, SampleString};
-use stepwell::{Engine, Limit, Manifest};
+use stepwell::Limit;
 use stepwell_server::{Access, Bounds, Catalog, Server};
 use tokio::net::TcpSocket;
 
 use crate::Exit;
-use crate::args::{limit, pair};
 use crate::context::{Context, Keep};
+use crate::loading::Loading;
 use crate::terminal::{Format, interrupted, print_compact, say};
 
 #[derive(Args)]
@@ -48,53 +48,6 @@ pub struct ServeArgs {
     drain: Option<Duration>,
 }
 
-/// The flags of a command that loads several workflows.
-#[derive(Args, Clone)]
-pub struct Loading {
-    /// Point a mount at a folder, in each workflow that has it
-    #[arg(long, value_name = "NAME=DIR", value_parser = pair)]
-    mount: Vec<(String, String)>,
-    /// Set a limit, such as memory=512MiB, fuel=1e9 or timeout=2m
-    #[arg(long, value_name = "NAME=VALUE", value_parser = limit)]
-    pub limit: Vec<(Limit, u64)>,
-    /// Build the components first, as `stepwell build` does
-    #[arg(long)]
-    pub build: bool,
-}
-
-impl Loading {
-    /// The host's limits are those of the manifests, in order, and then the flags'.
-    pub fn engine(&self, workflows: &[PathBuf], context: &Context) -> Result<Engine> {
-        let manifests = workflows.iter().map(Manifest::open).collect::<Result<Vec<_>, _>>()?;
-        for (name, folder) in &self.mount {
-            let mut tried = manifests.iter().map(|manifest| manifest.clone().remount(name, folder));
-            tried.clone().find(Result::is_ok).or_else(|| tried.next()).transpose()?;
-        }
-        context.engine(
-            manifests.iter().flat_map(|manifest| manifest.limits().iter()).chain(self.limit.clone()),
-            Keep::Runs,
-        )
-    }
-
-    pub async fn catalog(&self, workflows: &[PathBuf], engine: &Engine) -> Result<Catalog> {
-        let manifests = workflows.iter().map(Manifest::open).collect::<Result<Vec<_>, _>>()?;
-        super::prepare(engine, &manifests, self.build).await?;
-        let source = |path: &PathBuf| {
-            let (path, flags) = (path.clone(), self.clone());
-            move || flags.manifest(&path)
-        };
-        Ok(Catalog::load(engine, workflows.iter().map(source).collect::<Vec<_>>()).await?)
-    }
-
-    fn manifest(&self, path: &PathBuf) -> Result<Manifest, stepwell::Error> {
-        let remount = |manifest: Manifest, (name, folder): &(String, String)| {
-            manifest.clone().remount(name, folder).unwrap_or(manifest)
-        };
-        let manifest = self.mount.iter().fold(Manifest::open(path)?, remount);
-        Ok(self.limit.iter().fold(manifest, |manifest, &(limit, value)| manifest.force_limit(limit, value)))
-    }
-}
-
 pub async fn serve(args: ServeArgs, context: &Context) -> Result<Exit> {
     let given =
         std::env::var("STEPWELL_TOKEN").ok().map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
@@ -102,7 +55,7 @@ pub async fn serve(args: ServeArgs, context: &Context) -> Result<Exit> {
     let access = given.or(made.clone()).filter(|_| !args.no_auth).map_or(Access::Loopback, Access::Token);
     let listener =
         listen(&args.listen, &access).await.with_context(|| format!("cannot listen at `{}`", args.listen))?;
-    let catalog = args.loading.catalog(&args.workflows, &args.loading.engine(&args.workflows, context)?).await?;
+    let catalog = args.loading.catalog(&args.workflows, &args.loading.engine(&args.workflows, context, Keep::Runs)?).await?;
 
     let mut bounds = Bounds::default();
     (bounds.body, bounds.drain) = (args.max_body.unwrap_or(bounds.body), args.drain.unwrap_or(bounds.drain));

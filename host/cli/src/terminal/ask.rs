@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 use serde_json::{Map, Value};
-use stepwell::{Answer, Error, Outline, Refusal, Request, Run};
+use stepwell::{Answer, Error, Refusal, Request};
 
-use super::{escape, say};
+use super::{Watched, escape, say};
 use crate::fields::typed;
 
 pub enum Asked {
@@ -32,18 +32,19 @@ pub fn question(request: &Request) -> String {
     }
 }
 
-pub fn answer_schema<'a>(outline: &'a Outline, request: &'a Request, kind: &str) -> Option<&'a Value> {
-    request.schemas.get(kind).or_else(|| outline.kinds.get(kind)?.schema.as_ref())
+/// Null if it has none.
+pub fn answer_schema(run: &impl Watched, request: &Request, kind: &str) -> Value {
+    request.schemas.get(kind).cloned().or_else(|| run.schema(kind)).unwrap_or_default()
 }
 
 /// Every answer names `request`, so a line that comes too late is refused, and never answers the next question.
-pub async fn ask(run: &Run, outline: &Outline, request: &Request) -> Result<Asked> {
+pub async fn ask(run: &impl Watched, request: &Request) -> Result<Asked> {
     // What was typed before the question was shown is no answer to it.
     #[cfg(unix)]
     rustix::termios::tcflush(std::io::stdin(), rustix::termios::QueueSelector::IFlush).ok();
     say(question(request));
     loop {
-        let Some(answer) = read_answer(outline, request).await? else { return Ok(Asked::NobodyThere) };
+        let Some(answer) = read_answer(run, request).await? else { return Ok(Asked::NobodyThere) };
         match run.send(answer.to(&request.id)).await {
             Ok(()) => return Ok(Asked::Settled),
             Err(Error::Refused(refusal @ Refusal::Invalid(_))) => say(refusal),
@@ -56,7 +57,7 @@ pub async fn ask(run: &Run, outline: &Outline, request: &Request) -> Result<Aske
     }
 }
 
-async fn read_answer(outline: &Outline, request: &Request) -> Result<Option<Answer>> {
+async fn read_answer(run: &impl Watched, request: &Request) -> Result<Option<Answer>> {
     let kind = match &request.answers[..] {
         [only] => only.to_string(),
         several => match line(&format!("answer with ({})", several.join(", "))).await? {
@@ -66,7 +67,7 @@ async fn read_answer(outline: &Outline, request: &Request) -> Result<Option<Answ
     };
     let mut payload: Map<String, Value> =
         request.matching.as_ref().and_then(|json| json.parse().ok()).unwrap_or_default();
-    let schema = answer_schema(outline, request, &kind).unwrap_or(&Value::Null);
+    let schema = &answer_schema(run, request, &kind);
     let any_text = Map::from_iter([("response".into(), serde_json::json!({ "type": "string" }))]);
     let fields = if schema.is_null() { Some(&any_text) } else { schema["properties"].as_object() };
     let is_required = |name: &str| schema["required"].as_array().is_none_or(|all| all.contains(&name.into()));

@@ -6,6 +6,7 @@ mod live;
 mod previews;
 mod report;
 mod watch;
+mod watched;
 
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
@@ -14,8 +15,9 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 pub use live::files_bar;
-pub use report::{cut, outcome, show};
+pub use report::{cancelled, cut, outcome, show, time};
 pub use watch::{Watcher, interrupted};
+pub use watched::{Entries, Watched};
 
 /// Indenting can make a deeply nested text a hundred times longer.
 const LONGEST_INDENTED: usize = 1 << 20;

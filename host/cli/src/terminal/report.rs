@@ -1,14 +1,14 @@
 //! What is printed when a run has ended or parked.
 
 use std::fmt::Write;
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::Result;
 use serde_json::{Map, Value};
-use stepwell::{Failure, Limit, Moment, Progress, Report, Request, Run, Status, Usage, Verdict};
+use stepwell::{Failure, Limit, Progress, Report, Request, Status, Timestamp, Usage, Verdict};
 
 use super::ask::{answer_schema, question};
-use super::{Format, print_json, say};
+use super::{Format, Watched, print_json, say};
 use crate::Exit;
 use crate::context::{Context, Keep};
 
@@ -19,7 +19,7 @@ const INPUT_BYTES: usize = 600;
 const LOG_LINES: usize = 20;
 const LOG_LINE_BYTES: usize = 400;
 
-pub fn conclude(run: &Run, report: &Report, context: &Context, keep: Keep) -> Result<Exit> {
+pub fn conclude(run: &impl Watched, report: &Report, context: &Context, keep: Keep) -> Result<Exit> {
     match (context.format, &report.result) {
         (Format::Json, _) => print_json(report)?,
         (Format::Text, Some(result)) => print_json(result)?,
@@ -33,9 +33,17 @@ pub fn conclude(run: &Run, report: &Report, context: &Context, keep: Keep) -> Re
             requests(run, report, context, keep).into_iter().for_each(say);
             match (keep, report.requests.is_empty()) {
                 (Keep::Nothing, _) => say("the run is waiting for an answer, and is not stored. Run it on a terminal"),
+                (Keep::Runs, true) if context.temporal.is_some() => {
+                    say(format_args!("the run is waiting for a timer, and then goes on. To follow it: {resume}"));
+                }
                 (Keep::Runs, true) => say(format_args!("the run is waiting for a timer. When that is due: {resume}")),
                 (Keep::Runs, false) => {}
             }
+            return Ok(Exit::Waiting);
+        }
+        (Status::Running, _) => {
+            let cancel = context.command(["cancel", run.id()]);
+            say(format_args!("the run goes on without this command. To follow it: {resume}\nto end it: {cancel}"));
             return Ok(Exit::Waiting);
         }
         _ => say("the run was cancelled"),
@@ -46,16 +54,29 @@ pub fn conclude(run: &Run, report: &Report, context: &Context, keep: Keep) -> Re
     Ok(Exit::Failed)
 }
 
+/// What `stepwell cancel` prints.
+pub fn cancelled(report: &Report, context: &Context) -> Result<Exit> {
+    match (context.format, report.status) {
+        (Format::Json, _) => print_json(report)?,
+        (Format::Text, Status::Cancelled) => say(format_args!("run `{}` is cancelled", report.run)),
+        (Format::Text, status) => say(format_args!("run `{}` had {status} already", report.run)),
+    }
+    Ok(Exit::Success)
+}
+
+pub fn time(at: Timestamp) -> String {
+    // The formatter knows no year after 9999.
+    humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_secs((at.0 / 1000).min(253_402_300_799))).to_string()
+}
+
 /// Each open request, with the command that answers it.
-fn requests(run: &Run, report: &Report, context: &Context, keep: Keep) -> Vec<String> {
-    let outline = run.workflow().outline();
+fn requests(run: &impl Watched, report: &Report, context: &Context, keep: Keep) -> Vec<String> {
     let describe = |request: &Request| {
         let asked = format!("[{}] {}", request.id, question(request));
         let Some(kind) = request.answers.first().filter(|_| keep == Keep::Runs) else { return asked };
         let mut fields: Map<String, Value> =
             request.matching.as_ref().and_then(|json| json.parse().ok()).unwrap_or_default();
-        let required = answer_schema(&outline, request, kind).and_then(|schema| schema["required"].as_array());
-        for field in required.into_iter().flatten().filter_map(Value::as_str) {
+        for field in answer_schema(run, request, kind)["required"].as_array().into_iter().flatten().filter_map(Value::as_str) {
             fields.entry(field).or_insert("…".into());
         }
         let send =
@@ -68,7 +89,7 @@ fn requests(run: &Run, report: &Report, context: &Context, keep: Keep) -> Vec<St
 }
 
 /// What `stepwell show` prints of a run, after its heading.
-pub fn show(run: &Run, Moment { report, state, .. }: &Moment, context: &Context) -> Result<String> {
+pub fn show(run: &impl Watched, report: &Report, state: &Value, context: &Context) -> Result<String> {
     let Usage { calls, fuel, peak_memory, .. } = report.usage;
     let mut parts = vec![format!("used {calls} calls, {fuel} fuel and at most {}", Limit::Memory.show(peak_memory))];
     let tokens = report.usage.tokens;

@@ -4,12 +4,12 @@ use std::io::IsTerminal;
 use std::time::Duration;
 
 use anyhow::Result;
-use stepwell::{Entry, Events, Item, Report, Run, Trace};
+use stepwell::{Entry, Item, Report, Trace};
 use tokio::time::{Instant, interval_at};
 
 use super::ask::{Asked, ask};
 use super::live::Live;
-use super::report;
+use super::{Entries, Watched, report};
 use crate::Exit;
 use crate::context::{Context, Keep};
 
@@ -25,15 +25,18 @@ pub struct Watcher<'a> {
 }
 
 impl Watcher<'_> {
-    pub async fn follow(self, run: &Run) -> Result<Exit> {
+    pub async fn follow(self, run: &impl Watched) -> Result<Exit> {
         let (mut live, mut events) = (Live::new(), run.events_from(self.from));
         let report = tokio::select! {
             report = self.until_parked(run, &mut events, &mut live) => report,
-            () = interrupted() => async { run.cancel().await?; Ok(run.finish().await?) }.await,
+            () = interrupted() => run.interrupt().await.map_err(Into::into),
         };
         live.clear();
         let report = match (report, self.keep) {
-            (Err(error), Keep::Runs) => return Err(error.context(format!("run `{}` has stopped", run.id()))),
+            (Err(error), Keep::Runs) => {
+                let what = if self.context.temporal.is_some() { "cannot be followed" } else { "has stopped" };
+                return Err(error.context(format!("run `{}` {what}", run.id())));
+            }
             (report, _) => report?,
         };
         self.catch_up(run, &mut events, &mut live).await?;
@@ -44,15 +47,15 @@ impl Watcher<'_> {
     }
 
     /// Shows all of the stream so far. Some of it may be only in the store.
-    async fn catch_up(&self, run: &Run, events: &mut Events<'_>, live: &mut Live) -> Result<()> {
-        let entries = if self.keep == Keep::Runs { run.info().await?.entries } else { 0 };
-        while let Some(entry) = if events.position() < entries { events.next().await } else { events.try_next() } {
+    async fn catch_up(&self, run: &impl Watched, events: &mut impl Entries, live: &mut Live) -> Result<()> {
+        let entries = if self.keep == Keep::Runs { run.entries().await? } else { 0 };
+        while let Some(entry) = if events.position() < entries { events.next().await.transpose()? } else { events.try_next() } {
             show(live, &entry);
         }
         Ok(())
     }
 
-    async fn until_parked(&self, run: &Run, events: &mut Events<'_>, live: &mut Live) -> Result<Report> {
+    async fn until_parked(&self, run: &impl Watched, events: &mut impl Entries, live: &mut Live) -> Result<Report> {
         let can_ask = std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
         let mut frames = interval_at(Instant::now() + FRAME, FRAME);
         frames.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
@@ -70,7 +73,7 @@ impl Watcher<'_> {
                     true
                 }
                 Some(entry) = events.next() => {
-                    show(live, &entry);
+                    show(live, &entry?);
                     false
                 }
                 report = &mut parked => match report? {
@@ -87,9 +90,8 @@ impl Watcher<'_> {
             let Some(request) = run.report().await?.requests.into_iter().next() else { continue };
             self.catch_up(run, events, live).await?;
             live.clear();
-            let outline = run.workflow().outline();
             tokio::select! {
-                asked = ask(run, &outline, &request) => if let Asked::NobodyThere = asked? {
+                asked = ask(run, &request) => if let Asked::NobodyThere = asked? {
                     return Ok(run.idle().await?);
                 },
                 report = run.finish() => return Ok(report?),

@@ -12,6 +12,8 @@ mod repository;
 mod running;
 mod serving;
 mod stored;
+#[cfg(feature = "temporal")]
+mod temporal;
 mod terminal;
 mod validating;
 mod workflows;

@@ -6,9 +6,13 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde_json::Value;
 use stepwell::detached::{self, is_idle, report};
-use stepwell::{Answer, Error, Limit, Progress, Refusal, Report, Status, Timestamp};
+use stepwell::{Answer, Error, Limit, Progress, Refusal, Report, Status};
 use stepwell_core::{Graph, Machine, Order};
 use temporalio_client::WorkflowHandle;
+use temporalio_client::grpc::WorkflowService;
+use temporalio_client::tonic::IntoRequest;
+use temporalio_common::protos::temporal::api::taskqueue::v1::TaskQueue;
+use temporalio_common::protos::temporal::api::workflowservice::v1::DescribeTaskQueueRequest;
 use temporalio_client::errors::{WorkflowInteractionError, WorkflowUpdateError};
 
 use super::mirror::Mirror;
@@ -63,6 +67,17 @@ impl Run {
     /// The queue that a worker must poll to go on with it.
     pub fn task_queue(&self) -> &str {
         &self.0.task_queue
+    }
+
+    /// Whether a worker has polled its task queue in about the last five minutes.
+    pub async fn has_workers(&self) -> Result<bool, Error> {
+        let request = DescribeTaskQueueRequest {
+            namespace: self.0.cluster.namespace(),
+            task_queue: Some(TaskQueue { name: self.task_queue().into(), ..Default::default() }),
+            ..Default::default()
+        };
+        let described = self.0.cluster.client.clone().describe_task_queue(request.into_request()).await;
+        Ok(!described.map_err(refused)?.into_inner().pollers.is_empty())
     }
 
     /// The JSON Schema of one of its kinds of event.
@@ -120,11 +135,13 @@ impl Run {
         Ok(shown)
     }
 
-    /// What [`Cluster::runs`] would say of it, with no lag.
-    pub async fn info(&self) -> Result<RunInfo, Error> {
-        let (status, updated): (Status, Timestamp) = self.look(|machine, _| (machine.status(), machine.now())).await?;
+    /// Its report, its state and what [`Cluster::runs`] says of it, at one moment.
+    pub async fn snapshot(&self) -> Result<(Report, Value, RunInfo), Error> {
+        let look = |machine: &Machine, graph: &Graph| (report(machine, graph), machine.state().value().clone(), machine.now());
+        let (report, state, updated) = self.look(look).await?;
         let (id, workflow, task_queue) = (self.id().into(), self.workflow().into(), self.task_queue().into());
-        Ok(RunInfo { id, workflow, status, started: self.0.pin.started, updated, task_queue })
+        let info = RunInfo { id, workflow, status: report.status, started: self.0.pin.started, updated, task_queue };
+        Ok((report, state, info))
     }
 
     /// Gives it an answer, as a Temporal Update. This waits for a worker.

@@ -110,11 +110,22 @@ impl Activities {
         let mut slice = if leased.is_empty() { SLICE } else { SHORT_SLICE };
         turn.ready = turn.machine.lock().outstanding().filter(|ticket| !leased.contains(ticket)).collect();
         loop {
-            if turn.look(|machine, _| machine.next_timer().is_some_and(|at| at < now())) {
+            let timer = turn.look(|machine, _| machine.next_timer());
+            let timer = timer.map(|at| Duration::from_millis(at.0.saturating_add(1).saturating_sub(now().0)));
+            if timer == Some(Duration::ZERO) {
                 turn.apply(Happening::Ticked);
             }
-            let has_room = began.elapsed() < slice && turn.shown_size < LARGEST / 4;
-            let Some(ticket) = turn.ready.pop_front().filter(|_| has_room) else { return Ok(()) };
+            if began.elapsed() >= slice || turn.shown_size >= LARGEST / 4 {
+                return Ok(());
+            }
+            let Some(ticket) = turn.ready.pop_front() else {
+                // One of Temporal's timers can take a second, however short it is.
+                match timer.filter(|&timer| timer < slice.saturating_sub(began.elapsed())) {
+                    Some(timer) => tokio::time::sleep(timer).await,
+                    None => return Ok(()),
+                }
+                continue;
+            };
             let command = turn.machine.lock().command(ticket);
             let Some(command) = command else { continue };
             // What would make two groups is quicker spread over the workers.

@@ -1,0 +1,63 @@
+//! Loads several workflows into one engine, for the commands that serve them.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use stepwell::{Engine, Limit, Manifest};
+use stepwell_server::Catalog;
+
+use crate::args::{limit, pair};
+use crate::context::{Context, Keep};
+
+/// The flags of a command that loads several workflows.
+#[derive(Args, Clone)]
+pub struct Loading {
+    /// Point a mount at a folder, in each workflow that has it
+    #[arg(long, value_name = "NAME=DIR", value_parser = pair)]
+    mount: Vec<(String, String)>,
+    /// Set a limit, such as memory=512MiB, fuel=1e9 or timeout=2m
+    #[arg(long, value_name = "NAME=VALUE", value_parser = limit)]
+    pub limit: Vec<(Limit, u64)>,
+    /// Build the components first, as `stepwell build` does
+    #[arg(long)]
+    pub build: bool,
+}
+
+impl Loading {
+    /// The host's limits are those of the manifests, in order, and then the flags'.
+    pub fn engine(&self, workflows: &[PathBuf], context: &Context, keep: Keep) -> Result<Engine> {
+        let manifests = workflows.iter().map(Manifest::open).collect::<Result<Vec<_>, _>>()?;
+        for (name, folder) in &self.mount {
+            let mut tried = manifests.iter().map(|manifest| manifest.clone().remount(name, folder));
+            tried.clone().find(Result::is_ok).or_else(|| tried.next()).transpose()?;
+        }
+        context.engine(
+            manifests.iter().flat_map(|manifest| manifest.limits().iter()).chain(self.limit.clone()),
+            keep,
+        )
+    }
+
+    /// Builds what the workflows need before they can be loaded.
+    pub async fn prepare(&self, workflows: &[PathBuf], engine: &Engine) -> Result<()> {
+        let manifests = workflows.iter().map(Manifest::open).collect::<Result<Vec<_>, _>>()?;
+        crate::commands::prepare(engine, &manifests, self.build).await
+    }
+
+    pub async fn catalog(&self, workflows: &[PathBuf], engine: &Engine) -> Result<Catalog> {
+        self.prepare(workflows, engine).await?;
+        let source = |path: &PathBuf| {
+            let (path, flags) = (path.clone(), self.clone());
+            move || flags.manifest(&path)
+        };
+        Ok(Catalog::load(engine, workflows.iter().map(source).collect::<Vec<_>>()).await?)
+    }
+
+    pub fn manifest(&self, path: &PathBuf) -> Result<Manifest, stepwell::Error> {
+        let remount = |manifest: Manifest, (name, folder): &(String, String)| {
+            manifest.clone().remount(name, folder).unwrap_or(manifest)
+        };
+        let manifest = self.mount.iter().fold(Manifest::open(path)?, remount);
+        Ok(self.limit.iter().fold(manifest, |manifest, &(limit, value)| manifest.force_limit(limit, value)))
+    }
+}
