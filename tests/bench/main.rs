@@ -18,6 +18,7 @@ mod scripts;
 mod serve;
 mod speed;
 mod table;
+mod temporal;
 mod validate;
 
 use std::process::Command;
@@ -39,6 +40,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("waiting", || Box::pin(durable::waiting())),
     ("resume", || Box::pin(durable::resume())),
     ("serve", || Box::pin(serve::serve())),
+    ("temporal", || Box::pin(temporal::temporal())),
     ("growth", || Box::pin(growth::growth())),
     ("interfaces", || Box::pin(interfaces::interfaces())),
     ("long", || Box::pin(scale::long())),

@@ -11,6 +11,12 @@ use crate::install::conda;
 use crate::probe::PATIENCE;
 
 const PACKAGE: &str = "temporalio-cli=1.7.0";
+/// By default a server looks for new tasks twenty times a second, and for timers once.
+const EAGER: [&str; 3] = [
+    "history.transferProcessorMaxPollRPS=1000",
+    "history.timerProcessorMaxTimeShift=\"20ms\"",
+    "system.enableActivityEagerExecution=true",
+];
 
 /// It listens on a free port of 127.0.0.1, and stops when it is dropped or this process ends.
 pub struct Temporal {
@@ -21,13 +27,13 @@ pub struct Temporal {
 }
 
 impl Temporal {
-    /// One for all tests, in memory.
+    /// One for all tests, in memory, and set to hand out work at once.
     pub fn shared() -> &'static Self {
         static SHARED: LazyLock<Temporal> = LazyLock::new(|| Temporal::new(None));
         &SHARED
     }
 
-    /// One on a file, which can be restarted.
+    /// One on a file, with the default settings, which can be restarted.
     pub fn on_disk() -> Self {
         Self::new(Some(tempfile::tempdir().unwrap()))
     }
@@ -63,9 +69,10 @@ impl Temporal {
         let mut command = Command::new("sh");
         command.args(["-c", r#""$@" & read _; kill -9 $!; wait"#, "sh"]).arg(conda(PACKAGE).join("temporal"));
         command.args(["server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", &self.port.to_string()]);
-        if let Some(folder) = &self.folder {
-            command.arg("--db-filename").arg(folder.path().join("temporal.db"));
-        }
+        match &self.folder {
+            Some(folder) => command.arg("--db-filename").arg(folder.path().join("temporal.db")),
+            None => command.args(EAGER.iter().flat_map(|setting| ["--dynamic-config-value", setting])),
+        };
         self.keeper = Some(command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
         let began = Instant::now();
         while !self.command(&["workflow", "count"]).output().unwrap().status.success() {

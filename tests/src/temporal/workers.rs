@@ -13,6 +13,7 @@ use tokio::process::{Child, Command};
 
 use super::Temporal;
 use crate::Probe;
+use crate::conformance::options;
 
 /// All that a worker is told.
 #[derive(Clone, Serialize, Deserialize)]
@@ -22,8 +23,10 @@ pub struct Recipe {
     prefix: String,
     pub storage: Option<PathBuf>,
     pub probe: SocketAddr,
-    /// The manifest's file, or else its JSON, which has no resources.
-    manifest: Result<PathBuf, Value>,
+    /// The manifest's JSON, which has no resources.
+    manifest: Value,
+    /// Where those are, if it has children.
+    file: Option<PathBuf>,
     limits: Vec<(Limit, u64)>,
 }
 
@@ -37,7 +40,7 @@ impl Recipe {
     pub async fn new(server: &Temporal, manifest: &Manifest, probe: Probe) -> Self {
         let (address, prefix) = (server.address(), format!("{:x}", rand::random::<u64>()));
         let probe = super::relay::relay(probe).await;
-        Self { address, prefix, storage: None, probe, manifest: Err(Value::Null), limits: Vec::new() }.with(manifest)
+        Self { address, prefix, storage: None, probe, manifest: Value::Null, file: None, limits: Vec::new() }.with(manifest)
     }
 
     /// The same, for another manifest.
@@ -45,14 +48,16 @@ impl Recipe {
         let file = manifest.files().into_iter().find(|file| file.extension().is_some_and(|kind| kind == "toml"));
         let mut json = serde_json::to_value(manifest).unwrap();
         json.as_object_mut().unwrap().remove("limits");
-        let manifest_or_json = file.filter(|_| manifest.resources_of("workflow").next().is_some()).ok_or(json);
-        Self { manifest: manifest_or_json, limits: manifest.limits().iter().collect(), ..self.clone() }
+        let file = file.filter(|_| manifest.resources_of("workflow").next().is_some());
+        Self { manifest: json, file, limits: manifest.limits().iter().collect(), ..self.clone() }
     }
 
     pub fn manifest(&self) -> Manifest {
-        let manifest = match &self.manifest {
-            Ok(file) => Manifest::open(file).unwrap(),
-            Err(json) => serde_json::from_value(json.clone()).unwrap(),
+        let steps = self.manifest["steps"].as_object().into_iter().flatten();
+        let with_step = |manifest: Manifest, (name, step): (_, &Value)| manifest.step(name, options(step.clone()));
+        let manifest = match &self.file {
+            Some(file) => steps.fold(Manifest::open(file).unwrap(), with_step),
+            None => serde_json::from_value(self.manifest.clone()).unwrap(),
         };
         self.limits.iter().fold(manifest, |manifest, &(limit, value)| manifest.limit(limit, value))
     }

@@ -108,7 +108,8 @@ pub fn orders_for(invocation: &Invocation, status: Status, is_new: bool) -> Vec<
     let order = match status {
         Status::Failed if is_new || (orders.next.is_some() && !invocation.repeated) => None,
         Status::Failed | Status::Cancelled => Some(Order::Resume),
-        Status::Running | Status::Waiting if !is_new => Some(Order::Recover),
+        // An answer has it go on too. Were it told to first, it might follow its own children in vain meanwhile.
+        Status::Running | Status::Waiting if !is_new && orders.answers.is_empty() => Some(Order::Recover),
         _ => None,
     };
     let answers = orders.answers.iter().cloned();
