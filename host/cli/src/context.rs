@@ -53,7 +53,8 @@ impl Context {
             Keep::Nothing => store.iter().flat_map(Sqlite::files_of).fold(engine, stepwell::EngineBuilder::hide),
         };
         let shared = self.temporal.iter().filter_map(|flags| flags.shared_storage.as_deref());
-        let engine = shared.map(|place| place.trim_start_matches("file://")).fold(engine, stepwell::EngineBuilder::hide);
+        let engine =
+            shared.map(|place| place.trim_start_matches("file://")).fold(engine, stepwell::EngineBuilder::hide);
         let engine = self.metrics.iter().cloned().fold(engine, stepwell::EngineBuilder::observer);
         let engine = self.spans.iter().cloned().fold(engine, stepwell::EngineBuilder::observer);
         Ok(engine.compiler(self.compiler).build()?)
@@ -83,7 +84,8 @@ impl Context {
 
     /// A command for the user to paste, on this store or cluster.
     pub fn command<'a>(&self, words: impl IntoIterator<Item = &'a str>) -> String {
-        let unless_set = |variable, value: Option<String>| value.filter(|value| std::env::var(variable).as_ref() != Ok(value));
+        let unless_set =
+            |variable, value: Option<String>| value.filter(|value| std::env::var(variable).as_ref() != Ok(value));
         let flags = match self.temporal.clone() {
             Some(TemporalArgs { address, namespace, task_queue, shared_storage }) => vec![
                 ("temporal", address),
@@ -91,7 +93,10 @@ impl Context {
                 ("task-queue", task_queue),
                 ("shared-storage", unless_set("STEPWELL_SHARED_STORAGE", shared_storage)),
             ],
-            None => vec![("store", unless_set("STEPWELL_STORE", self.store.as_ref().map(|store| store.display().to_string())))],
+            None => vec![(
+                "store",
+                unless_set("STEPWELL_STORE", self.store.as_ref().map(|store| store.display().to_string())),
+            )],
         };
         let flags = flags.into_iter().filter_map(|(name, value)| Some(format!("--{name}={}", value?)));
         let words = words.into_iter().map(String::from).chain(flags);

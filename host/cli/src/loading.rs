@@ -32,10 +32,7 @@ impl Loading {
             let mut tried = manifests.iter().map(|manifest| manifest.clone().remount(name, folder));
             tried.clone().find(Result::is_ok).or_else(|| tried.next()).transpose()?;
         }
-        context.engine(
-            manifests.iter().flat_map(|manifest| manifest.limits().iter()).chain(self.limit.clone()),
-            keep,
-        )
+        context.engine(manifests.iter().flat_map(|manifest| manifest.limits().iter()).chain(self.limit.clone()), keep)
     }
 
     /// Builds what the workflows need before they can be loaded.

@@ -43,22 +43,25 @@ fn main() -> ExitCode {
     let format = if json { Format::Json } else { Format::Text };
     let (metrics, spans) = (matches!(command, Command::Serve(_)).then(Metrics::default), spans(&command));
     let temporal = command.temporal().cloned();
-    let exit = execute(command, &Context { compiler, format, store, temporal, metrics, spans }).unwrap_or_else(|error| {
-        if format == Format::Json {
-            let faults =
-                if let Some(stepwell::Error::Faults(faults)) = error.downcast_ref() { &faults[..] } else { &[] };
-            print_json(&json!({ "error": { "message": format!("{error:#}"), "faults": faults } })).ok();
-        }
-        say(format_args!("error: {error:#}"));
-        Exit::Refused
-    });
+    let exit =
+        execute(command, &Context { compiler, format, store, temporal, metrics, spans }).unwrap_or_else(|error| {
+            if format == Format::Json {
+                let faults =
+                    if let Some(stepwell::Error::Faults(faults)) = error.downcast_ref() { &faults[..] } else { &[] };
+                print_json(&json!({ "error": { "message": format!("{error:#}"), "faults": faults } })).ok();
+            }
+            say(format_args!("error: {error:#}"));
+            Exit::Refused
+        });
     ExitCode::from(exit as u8)
 }
 
 /// For the commands that move runs on. Telemetry that is set up wrongly stops none of them.
 fn spans(command: &Command) -> Option<Spans> {
     use Command::{Cancel, Fork, Mcp, Resume, Run, Send, Serve};
-    if command.temporal().is_some() || !matches!(command, Run(_) | Send(_) | Resume(_) | Cancel(_) | Fork(_) | Serve(_) | Mcp(_)) {
+    if command.temporal().is_some()
+        || !matches!(command, Run(_) | Send(_) | Resume(_) | Cancel(_) | Fork(_) | Serve(_) | Mcp(_))
+    {
         return None;
     }
     let spans = Spans::from_env(|warning| say(format_args!("warning: {warning}")));

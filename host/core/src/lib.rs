@@ -29,7 +29,10 @@ pub use failure::{Allowed, Cause, Failure, StepError};
 pub use graph::Graph;
 pub use json::Json;
 pub use limits::{Budget, Limit, LimitError, Limits};
-pub use machine::{BatchProgress, ChildNews, ChildOrders, Driven, Machine, Order, Progress, Refusal, Standing, Status, StepProgress, Tally};
+pub use machine::{
+    BatchProgress, ChildNews, ChildOrders, Driven, Machine, Order, Progress, Refusal, Standing, Status, StepProgress,
+    Tally,
+};
 pub use record::{CallId, Commit, End, Happening, Need, Output, Record, RequestId, ResourceCall, Timestamp, Wait};
 pub use recording::{Recording, Segment};
 #[doc(hidden)]

@@ -6,7 +6,9 @@ use stepwell::Error;
 use stepwell::detached::Family;
 use temporalio_client::envconfig::LoadClientConfigProfileOptions;
 use temporalio_client::tonic::Status;
-use temporalio_client::{Client, ClientOptions, Connection, ConnectionOptions, GrpcCompression, NamespacedClient, RetryOptions};
+use temporalio_client::{
+    Client, ClientOptions, Connection, ConnectionOptions, GrpcCompression, NamespacedClient, RetryOptions,
+};
 use temporalio_common::envconfig::load_client_config_profile;
 
 use crate::packing::Packer;

@@ -149,7 +149,12 @@ fn retries() -> RetryPolicy {
     policy.maximum_interval(Duration::from_secs(30)).build()
 }
 
-fn lease<'a>(context: &'a Context, seat: &Seat, Task { kind, tickets, summary, job }: Task, is_alone: bool) -> Lease<'a> {
+fn lease<'a>(
+    context: &'a Context,
+    seat: &Seat,
+    Task { kind, tickets, summary, job }: Task,
+    is_alone: bool,
+) -> Lease<'a> {
     let (token, input) = (WorkflowCancellationToken::new(), (seat.clone(), job));
     let options = ActivityOptions::with_start_to_close_timeout(YEAR)
         .heartbeat_timeout(SILENCE)

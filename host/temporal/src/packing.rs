@@ -69,10 +69,13 @@ impl Packer {
     #[expect(deprecated, reason = "the provider with post-quantum key exchange is a large C build")]
     pub fn with_storage(place: &str) -> Result<Self, Error> {
         // The URL is not quoted, because it may hold a secret.
-        let failed = |error: &dyn std::fmt::Display| Error::Input(format!("the shared storage cannot be used: {error}"));
+        let failed =
+            |error: &dyn std::fmt::Display| Error::Input(format!("the shared storage cannot be used: {error}"));
         let url = Url::parse(place).ok().filter(|_| place.contains("://"));
         let (store, prefix) = match url.as_ref().filter(|url| url.scheme() != "file") {
-            Some(url) if url.scheme() == "memory" => return Err(failed(&"no other process can read this one's memory")),
+            Some(url) if url.scheme() == "memory" => {
+                return Err(failed(&"no other process can read this one's memory"));
+            }
             Some(url) => {
                 // This fails only if the program has chosen a provider already.
                 rustls::crypto::ring::default_provider().install_default().ok();

@@ -40,7 +40,8 @@ impl Recipe {
     pub async fn new(server: &Temporal, manifest: &Manifest, probe: Probe) -> Self {
         let (address, prefix) = (server.address(), format!("{:x}", rand::random::<u64>()));
         let probe = super::relay::relay(probe).await;
-        Self { address, prefix, storage: None, probe, manifest: Value::Null, file: None, limits: Vec::new() }.with(manifest)
+        Self { address, prefix, storage: None, probe, manifest: Value::Null, file: None, limits: Vec::new() }
+            .with(manifest)
     }
 
     /// The same, for another manifest.

@@ -34,7 +34,8 @@ fn bench() -> Manifest {
 async fn executions(run: &Held) -> usize {
     let query = format!("WorkflowId = '{}'", run.0.id());
     loop {
-        let listed = Temporal::shared().command(&["workflow", "list", "-o", "json", "--query", &query]).output().unwrap();
+        let listed =
+            Temporal::shared().command(&["workflow", "list", "-o", "json", "--query", &query]).output().unwrap();
         let listed: Vec<Value> = serde_json::from_slice(&listed.stdout).unwrap();
         if listed.iter().any(|execution| execution["status"] == "WORKFLOW_EXECUTION_STATUS_COMPLETED") {
             return listed.len();

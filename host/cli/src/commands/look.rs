@@ -24,7 +24,11 @@ pub fn query(RunsArgs { workflow, status, last, before }: RunsArgs) -> Query {
 }
 
 /// `row` gives a run's id, its workflow, its status, and when it was started and updated.
-pub fn list<R: Serialize>(runs: &[R], context: &Context, row: fn(&R) -> (&str, &str, Status, [Timestamp; 2])) -> Result<Exit> {
+pub fn list<R: Serialize>(
+    runs: &[R],
+    context: &Context,
+    row: fn(&R) -> (&str, &str, Status, [Timestamp; 2]),
+) -> Result<Exit> {
     if context.format == Format::Json {
         print_json(&runs)?;
     } else if runs.is_empty() {

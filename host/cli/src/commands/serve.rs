@@ -55,7 +55,8 @@ pub async fn serve(args: ServeArgs, context: &Context) -> Result<Exit> {
     let access = given.or(made.clone()).filter(|_| !args.no_auth).map_or(Access::Loopback, Access::Token);
     let listener =
         listen(&args.listen, &access).await.with_context(|| format!("cannot listen at `{}`", args.listen))?;
-    let catalog = args.loading.catalog(&args.workflows, &args.loading.engine(&args.workflows, context, Keep::Runs)?).await?;
+    let catalog =
+        args.loading.catalog(&args.workflows, &args.loading.engine(&args.workflows, context, Keep::Runs)?).await?;
 
     let mut bounds = Bounds::default();
     (bounds.body, bounds.drain) = (args.max_body.unwrap_or(bounds.body), args.drain.unwrap_or(bounds.drain));

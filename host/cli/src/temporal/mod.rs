@@ -57,7 +57,9 @@ async fn worker(WorkerArgs { workflows, loading }: WorkerArgs, cluster: &Cluster
     let (worker, stop) = (cluster.worker(loaded).await?, interrupted());
     for (workflow, queue) in worker.task_queues() {
         match context.format {
-            Format::Json => print_compact(&serde_json::json!({ "workflow": workflow, "task_queue": queue }).to_string())?,
+            Format::Json => {
+                print_compact(&serde_json::json!({ "workflow": workflow, "task_queue": queue }).to_string())?
+            }
             Format::Text => say(format_args!("working for `{workflow}` on the task queue {queue}")),
         }
     }
@@ -91,7 +93,12 @@ async fn show(ShowArgs { stored, at }: ShowArgs, cluster: &Cluster, context: &Co
         return print_json(&Shown { report, state, info }).map(|()| Exit::Success);
     }
     print_text(&format!("run {} of {}: {}", info.id, info.workflow, info.status))?;
-    print_text(&format!("started {}, updated {}, task queue {}", time(info.started), time(info.updated), info.task_queue))?;
+    print_text(&format!(
+        "started {}, updated {}, task queue {}",
+        time(info.started),
+        time(info.updated),
+        info.task_queue
+    ))?;
     print_text(&terminal::show(&run, report, state, context)?)?;
     Ok(Exit::Success)
 }

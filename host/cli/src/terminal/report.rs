@@ -76,7 +76,9 @@ fn requests(run: &impl Watched, report: &Report, context: &Context, keep: Keep) 
         let Some(kind) = request.answers.first().filter(|_| keep == Keep::Runs) else { return asked };
         let mut fields: Map<String, Value> =
             request.matching.as_ref().and_then(|json| json.parse().ok()).unwrap_or_default();
-        for field in answer_schema(run, request, kind)["required"].as_array().into_iter().flatten().filter_map(Value::as_str) {
+        for field in
+            answer_schema(run, request, kind)["required"].as_array().into_iter().flatten().filter_map(Value::as_str)
+        {
             fields.entry(field).or_insert("…".into());
         }
         let send =

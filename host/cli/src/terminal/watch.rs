@@ -49,7 +49,9 @@ impl Watcher<'_> {
     /// Shows all of the stream so far. Some of it may be only in the store.
     async fn catch_up(&self, run: &impl Watched, events: &mut impl Entries, live: &mut Live) -> Result<()> {
         let entries = if self.keep == Keep::Runs { run.entries().await? } else { 0 };
-        while let Some(entry) = if events.position() < entries { events.next().await.transpose()? } else { events.try_next() } {
+        while let Some(entry) =
+            if events.position() < entries { events.next().await.transpose()? } else { events.try_next() }
+        {
             show(live, &entry);
         }
         Ok(())

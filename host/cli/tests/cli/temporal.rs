@@ -35,7 +35,8 @@ fn flag() -> String {
 #[test]
 fn a_run_is_started_listed_shown_answered_and_cancelled() {
     let (desk, on) = (Desk::with_scenario("question", ""), flag());
-    let mut early = desk.command(&format!("exec stepwell run . --id early {on}")).stderr(Stdio::piped()).spawn().unwrap();
+    let mut early =
+        desk.command(&format!("exec stepwell run . --id early {on}")).stderr(Stdio::piped()).spawn().unwrap();
     let mut said = BufReader::new(early.stderr.take().unwrap()).lines().map(Result::unwrap);
     assert!(said.next().unwrap().starts_with("run `early` needs a worker on the task queue stepwell/question/"));
     assert_eq!(desk.run(&format!("stepwell show early {on} --json")).json(0)["status"], "running");
@@ -52,7 +53,8 @@ fn a_run_is_started_listed_shown_answered_and_cancelled() {
     assert_eq!(desk.refused(&pasted), "error: the run has ended, and takes no more answers");
     assert_eq!(desk.run(&format!("stepwell cancel late {on}")).err, "run `late` is cancelled\n");
     assert_eq!(desk.run(&format!("stepwell resume late {on}")).code, 3);
-    let again = desk.run(&format!("stepwell run . --state-from early --id next {on} >&2; stepwell show next {on} --json"));
+    let again =
+        desk.run(&format!("stepwell run . --state-from early --id next {on} >&2; stepwell show next {on} --json"));
     assert_eq!(again.json(0)["state"], json!({ "asked": 2 }));
 
     assert_eq!(desk.run(&format!("kill -TERM {}", worker.0.id())).code, 0);

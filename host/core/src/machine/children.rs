@@ -14,8 +14,8 @@ use super::{Machine, Refusal, Status, Turn};
 use crate::schema::Schema;
 use crate::text::list;
 use crate::{
-    Budget, CallId, Command, Event, Graph, Happening, Item, Name, Request, RequestId, ResourceCall, Ticket, Timestamp, Usage,
-    Verdict,
+    Budget, CallId, Command, Event, Graph, Happening, Item, Name, Request, RequestId, ResourceCall, Ticket, Timestamp,
+    Usage, Verdict,
 };
 
 /// What a run has spent of the budgets that it shares with its parent.

@@ -51,7 +51,8 @@ impl Order {
             run.apply(Happening::Resumed { budget: host.budget });
         }
         // A wait whose deadline has passed is over, even if its timer has yet to ring.
-        if !matches!(self, Self::Cancel) && run.look(|machine, _| machine.next_timer().is_some_and(|at| at < host.now)) {
+        if !matches!(self, Self::Cancel) && run.look(|machine, _| machine.next_timer().is_some_and(|at| at < host.now))
+        {
             run.apply(Happening::Ticked);
         }
         match self {

@@ -15,11 +15,11 @@ use stepwell_sandbox::MemoryShare;
 use tokio::runtime::Handle;
 use tokio::sync::{Notify, OnceCell, OwnedSemaphorePermit, Semaphore, oneshot};
 
+use super::Order;
 use super::child::Brood;
 use super::events::Log;
 use super::execute::Job;
 use super::observe::Stretch;
-use super::Order;
 use super::start::{Own, run_limit};
 use crate::journal::Journal;
 use crate::memory::{Overdraft, RunMemory};

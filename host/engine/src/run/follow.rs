@@ -29,8 +29,11 @@ impl Link {
         };
         *slot = Some(run.clone());
 
-        let (status, mut told) =
-            run.driver.until(|machine| Some((machine.status(), machine.news(run.driver.graph())))).await.map_err(failed)?;
+        let (status, mut told) = run
+            .driver
+            .until(|machine| Some((machine.status(), machine.news(run.driver.graph()))))
+            .await
+            .map_err(failed)?;
         if orders.next.is_none() {
             told = if is_new { ChildNews::default() } else { ChildNews { waits: None, ..told } };
             self.submit(Happening::Followed { ticket, news: Box::new(told.clone()) });
@@ -140,7 +143,9 @@ impl Driver {
                 return Err(Failure::past(limit, self.limit(limit), what));
             }
             Ending::Failed(failure) => Err(child_failed(&invocation.call.resource, &child, failure)),
-            ending => ending.result().ok_or_else(|| StepError::permanent("cancelled", format!("run `{child}` was cancelled"))),
+            ending => {
+                ending.result().ok_or_else(|| StepError::permanent("cancelled", format!("run `{child}` was cancelled")))
+            }
         })
     }
 }

@@ -71,7 +71,8 @@ impl Answer {
     }
 
     fn into_order(self) -> Result<Order, Refusal> {
-        let payload = self.payload.map_err(|error| Refusal::Invalid(format!("the answer has no JSON form: {error}")))?;
+        let payload =
+            self.payload.map_err(|error| Refusal::Invalid(format!("the answer has no JSON form: {error}")))?;
         Ok(Order::Answer { event: Event { kind: self.kind.into(), payload }, request: self.request })
     }
 }

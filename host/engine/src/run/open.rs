@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
-use super::driver::Driver;
 use super::Order;
+use super::driver::Driver;
 use super::start::Own;
 use crate::journal::Keeper;
 use crate::store::{Query, RunInfo};

@@ -45,7 +45,9 @@ impl Outside {
 
     fn workflow_and_run(&self) -> (&Workflow, &Name) {
         match self {
-            Self::Run { link: Link { driver, .. }, .. } | Self::Detached { driver, .. } => (&driver.workflow, &driver.id),
+            Self::Run { link: Link { driver, .. }, .. } | Self::Detached { driver, .. } => {
+                (&driver.workflow, &driver.id)
+            }
             Self::Replay { workflow, run, .. } => (workflow, run),
         }
     }

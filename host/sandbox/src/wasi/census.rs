@@ -39,7 +39,8 @@ impl Census {
     /// would have seen where the census was taken. If not, gives the path in the guest.
     pub fn check<'a>(&self, mounts: &[Mount], key: &'a str, saw: &str) -> Result<(), &'a str> {
         let (path, how) = key.rsplit_once('\0').unwrap_or((key, ""));
-        let inside = |mount: &Mount| Some((root(mount), Path::new(path).strip_prefix(format!("/{}", mount.name())).ok()?));
+        let inside =
+            |mount: &Mount| Some((root(mount), Path::new(path).strip_prefix(format!("/{}", mount.name())).ok()?));
         // No host has anything outside its mounts.
         let Some((root, rest)) = mounts.iter().find_map(inside) else { return Ok(()) };
         let mut files = Files::default();

@@ -70,7 +70,8 @@ impl Events {
     /// Finds the execution that has the next entry.
     async fn look_back(&mut self) -> Result<(), Error> {
         let latest = self.cluster.latest(&self.run).await?.execution;
-        let (mut later, (mut history, mut carry)) = (Vec::new(), History::open(&self.cluster, &self.run, latest).await?);
+        let (mut later, (mut history, mut carry)) =
+            (Vec::new(), History::open(&self.cluster, &self.run, latest).await?);
         while let Some(earlier) = carry.earlier.take().filter(|_| carry.head.shown > self.next) {
             match History::open(&self.cluster, &self.run, earlier).await {
                 Err(Error::UnknownRun(_)) => break,

@@ -52,7 +52,8 @@ impl Cluster {
         let described = self.client.clone().describe_workflow_execution(request.into_request()).await;
         let info = described.map_err(|status| unknown(run, status))?.into_inner().workflow_execution_info;
         let info = info.filter(|info| info.r#type.as_ref().is_some_and(|kind| kind.name == WORKFLOW_TYPE));
-        let info = info.ok_or_else(|| Error::Input(format!("`{run}` is the id of a Temporal workflow that is not a run")))?;
+        let info =
+            info.ok_or_else(|| Error::Input(format!("`{run}` is the id of a Temporal workflow that is not a run")))?;
         let execution = info.execution.unwrap_or_default().run_id;
         Ok(Latest { execution, events: info.history_length, task_queue: info.task_queue })
     }

@@ -70,5 +70,12 @@ fn info(listed: WorkflowExecutionInfo) -> Option<RunInfo> {
     let Memo { workflow, status, started, updated } = parse(listed.memo?.fields.get(WORKFLOW_TYPE)?).ok()?;
     let is_terminated = listed.close_time.is_some() && matches!(status, Status::Running | Status::Waiting);
     let status = if is_terminated { Status::Cancelled } else { status };
-    Some(RunInfo { id: listed.execution?.workflow_id, workflow, status, started, updated, task_queue: listed.task_queue })
+    Some(RunInfo {
+        id: listed.execution?.workflow_id,
+        workflow,
+        status,
+        started,
+        updated,
+        task_queue: listed.task_queue,
+    })
 }

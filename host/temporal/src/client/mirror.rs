@@ -37,7 +37,9 @@ impl Mirror {
                     self.carry.inbox.clear();
                     self.carry.advance(advanced.piece, advanced.head);
                 }
-                Seen::Continued(execution) => *self = Self::open(&self.cluster, &self.carry.pin.seat.run, execution).await?,
+                Seen::Continued(execution) => {
+                    *self = Self::open(&self.cluster, &self.carry.pin.seat.run, execution).await?
+                }
                 Seen::Closed => self.is_closed = true,
                 Seen::Other => {}
             }
@@ -55,7 +57,8 @@ impl Mirror {
 
     pub async fn machine(&mut self, graph: &Arc<Graph>) -> Result<&Machine, Error> {
         let (pieces, machine) = self.folded.take().unzip();
-        let mut machine = fold(machine, &self.carry.journal[pieces.unwrap_or(0)..], graph, &self.cluster.packer).await?;
+        let mut machine =
+            fold(machine, &self.carry.journal[pieces.unwrap_or(0)..], graph, &self.cluster.packer).await?;
         // It was terminated with Temporal's own tools.
         if self.is_closed && machine.ending().is_none() {
             machine.apply(graph, Record { at: now(), what: Happening::Cancelled }, &mut Vec::new());

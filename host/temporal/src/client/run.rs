@@ -9,11 +9,11 @@ use stepwell::detached::{self, is_idle, report};
 use stepwell::{Answer, Error, Limit, Progress, Refusal, Report, Status};
 use stepwell_core::{Graph, Machine, Order};
 use temporalio_client::WorkflowHandle;
+use temporalio_client::errors::{WorkflowInteractionError, WorkflowUpdateError};
 use temporalio_client::grpc::WorkflowService;
 use temporalio_client::tonic::IntoRequest;
 use temporalio_common::protos::temporal::api::taskqueue::v1::TaskQueue;
 use temporalio_common::protos::temporal::api::workflowservice::v1::DescribeTaskQueueRequest;
-use temporalio_client::errors::{WorkflowInteractionError, WorkflowUpdateError};
 
 use super::mirror::Mirror;
 use super::{Events, RunInfo};
@@ -137,7 +137,8 @@ impl Run {
 
     /// Its report, its state and what [`Cluster::runs`] says of it, at one moment.
     pub async fn snapshot(&self) -> Result<(Report, Value, RunInfo), Error> {
-        let look = |machine: &Machine, graph: &Graph| (report(machine, graph), machine.state().value().clone(), machine.now());
+        let look =
+            |machine: &Machine, graph: &Graph| (report(machine, graph), machine.state().value().clone(), machine.now());
         let (report, state, updated) = self.look(look).await?;
         let (id, workflow, task_queue) = (self.id().into(), self.workflow().into(), self.task_queue().into());
         let info = RunInfo { id, workflow, status: report.status, started: self.0.pin.started, updated, task_queue };
@@ -165,19 +166,22 @@ impl Run {
 
     pub(crate) async fn order(&self, order: Order) -> Result<(), Error> {
         let Cluster { client, packer, .. } = &self.0.cluster;
-        let handle: WorkflowHandle<_, <Flow as temporalio_sdk::workflows::WorkflowImplementation>::Run> = client.get_workflow_handle(self.id());
+        let handle: WorkflowHandle<_, <Flow as temporalio_sdk::workflows::WorkflowImplementation>::Run> =
+            client.get_workflow_handle(self.id());
         match order {
             Order::Cancel => match handle.cancel(Default::default()).await {
                 Ok(()) | Err(WorkflowInteractionError::NotFound(_)) => self.finish().await.map(drop),
                 Err(error) => Err(Error::Unavailable(causes(&error))),
             },
             Order::Resume => self.start_again().await,
-            order => match handle.execute_update(Flow::answer, self.pack(packer, order).await?, Default::default()).await {
-                Ok(refusal) => refusal.map_or(Ok(()), |refusal| Err(refusal.into())),
-                Err(WorkflowUpdateError::NotFound(_)) => Err(Refusal::Ended.into()),
-                Err(WorkflowUpdateError::Rpc(status)) => Err(refused(status)),
-                Err(error) => Err(Error::Unavailable(causes(&error))),
-            },
+            order => {
+                match handle.execute_update(Flow::answer, self.pack(packer, order).await?, Default::default()).await {
+                    Ok(refusal) => refusal.map_or(Ok(()), |refusal| Err(refusal.into())),
+                    Err(WorkflowUpdateError::NotFound(_)) => Err(Refusal::Ended.into()),
+                    Err(WorkflowUpdateError::Rpc(status)) => Err(refused(status)),
+                    Err(error) => Err(Error::Unavailable(causes(&error))),
+                }
+            }
         }
     }
 
@@ -220,7 +224,10 @@ impl Run {
             Some(mirror) => mirror,
             None => Mirror::open(&self.0.cluster, self.id(), latest.execution.clone()).await?,
         };
-        while mirror.history.execution == latest.execution && mirror.history.position < latest.events && !mirror.is_closed {
+        while mirror.history.execution == latest.execution
+            && mirror.history.position < latest.events
+            && !mirror.is_closed
+        {
             mirror.read().await?;
         }
         Ok(mirror)

@@ -35,7 +35,8 @@ impl Cluster {
         let (run, record) = Detached::begin(start)?;
         let family = Family::of(run.workflow()).await?;
         let count = move || (family.census().into_iter().map(|census| census.digests).collect::<Vec<_>>(), family);
-        let (files, family) = tokio::task::spawn_blocking(count).await.map_err(|error| Error::Host(error.to_string()))?;
+        let (files, family) =
+            tokio::task::spawn_blocking(count).await.map_err(|error| Error::Host(error.to_string()))?;
         let files = match files.iter().all(|digests| digests.is_empty()) {
             true => None,
             false => Some(self.packer.pack(run.id(), "the list of the mounts' files", json(&files)).await?),
@@ -78,10 +79,14 @@ impl Cluster {
         let run = self.open(id).await?;
         match (run.workflow() == carry.pin.workflow, run.0.pin.input == carry.pin.input) {
             (true, true) => Ok((run, false)),
-            (true, false) => Err(Error::Input(format!("there is a run `{id}` already, with another input. Give another id"))),
-            (false, _) => {
-                Err(Error::Input(format!("run `{id}` is of the workflow `{}`, not `{}`", run.workflow(), carry.pin.workflow)))
+            (true, false) => {
+                Err(Error::Input(format!("there is a run `{id}` already, with another input. Give another id")))
             }
+            (false, _) => Err(Error::Input(format!(
+                "run `{id}` is of the workflow `{}`, not `{}`",
+                run.workflow(),
+                carry.pin.workflow
+            ))),
         }
     }
 

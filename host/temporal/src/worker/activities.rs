@@ -33,13 +33,21 @@ impl Activities {
     }
 
     #[activity(name = "execute")]
-    pub async fn execute(self: Arc<Self>, context: ActivityContext, (seat, job): (Seat, Packed)) -> Result<Packed, ActivityError> {
+    pub async fn execute(
+        self: Arc<Self>,
+        context: ActivityContext,
+        (seat, job): (Seat, Packed),
+    ) -> Result<Packed, ActivityError> {
         let attempt = context.info().attempt;
         self.work(&context, &seat, &job, "a step's output", |job| self.execute_all(&seat, job, attempt)).await
     }
 
     #[activity(name = "invoke")]
-    pub async fn invoke(self: Arc<Self>, context: ActivityContext, (seat, job): (Seat, Packed)) -> Result<Packed, ActivityError> {
+    pub async fn invoke(
+        self: Arc<Self>,
+        context: ActivityContext,
+        (seat, job): (Seat, Packed),
+    ) -> Result<Packed, ActivityError> {
         let invoke = async |ResourceCall { terms, mut invocation, .. }| {
             invocation.repeated |= context.info().attempt > 1;
             Ok(News::Happened(vec![self.run(&seat, &terms)?.invoke(invocation).await]))
@@ -48,12 +56,20 @@ impl Activities {
     }
 
     #[activity(name = "follow")]
-    pub async fn follow(self: Arc<Self>, context: ActivityContext, (seat, job): (Seat, Packed)) -> Result<Packed, ActivityError> {
+    pub async fn follow(
+        self: Arc<Self>,
+        context: ActivityContext,
+        (seat, job): (Seat, Packed),
+    ) -> Result<Packed, ActivityError> {
         self.work(&context, &seat, &job, "a child's news", |job| self.follow_child(&seat, job)).await
     }
 
     #[activity(name = "abandon")]
-    pub async fn abandon(self: Arc<Self>, context: ActivityContext, (seat, job): (Seat, Packed)) -> Result<Packed, ActivityError> {
+    pub async fn abandon(
+        self: Arc<Self>,
+        context: ActivityContext,
+        (seat, job): (Seat, Packed),
+    ) -> Result<Packed, ActivityError> {
         self.work(&context, &seat, &job, "a list of children", |job| self.cancel_children(job)).await
     }
 }

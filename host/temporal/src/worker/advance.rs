@@ -129,7 +129,8 @@ impl Activities {
             let command = turn.machine.lock().command(ticket);
             let Some(command) = command else { continue };
             // What would make two groups is quicker spread over the workers.
-            let is_quick = |step| turn.notes.costs.get(&step).is_none_or(|&cost| cost * (turn.ready.len() as u64 + 1) < 2 * GROUP);
+            let is_quick =
+                |step| turn.notes.costs.get(&step).is_none_or(|&cost| cost * (turn.ready.len() as u64 + 1) < 2 * GROUP);
             let work = match command {
                 Command::Execute(work) if is_quick(work.step.0) => work,
                 _ => {

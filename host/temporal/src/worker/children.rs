@@ -50,7 +50,10 @@ impl Activities {
             let (child, run, next) = self.reach(seat, &parent, invocation, &mut records).await?;
             let told = run.look(|machine, graph| machine.news(graph).tally).await?;
             let (mut news, ending) = loop {
-                let paused = tokio::time::timeout(BEAT, run.until(|machine, graph| Some((machine.news(graph), machine.ending().cloned()))));
+                let paused = tokio::time::timeout(
+                    BEAT,
+                    run.until(|machine, graph| Some((machine.news(graph), machine.ending().cloned()))),
+                );
                 if let Ok(paused) = paused.await {
                     break paused?;
                 }
@@ -62,7 +65,9 @@ impl Activities {
             let is_whole = shown(&run, next, &mut news).await?;
             news.micros = micros();
             records.push(Happening::Followed { ticket, news: Box::new(news) });
-            Ok::<_, Unfollowed>(ending.filter(|_| is_whole).map(|ending| parent.child_ended(invocation, &child, &ending)))
+            Ok::<_, Unfollowed>(
+                ending.filter(|_| is_whole).map(|ending| parent.child_ended(invocation, &child, &ending)),
+            )
         };
         let time_left = invocation.time_left.saturating_sub(Duration::from_micros(job.followed));
         let returned = |result| Happening::Returned { ticket, result, micros: micros(), tokens: Default::default() };
@@ -83,14 +88,17 @@ impl Activities {
         invocation: &Invocation,
         records: &mut Vec<Happening>,
     ) -> Result<(Detached, Run, u64), Unfollowed> {
-        let (id, next) = (id_of(&seat.run, &invocation.idempotency_key), invocation.child.as_ref().and_then(|orders| orders.next));
+        let (id, next) =
+            (id_of(&seat.run, &invocation.idempotency_key), invocation.child.as_ref().and_then(|orders| orders.next));
         let found = match self.cluster.open(&id).await {
             Err(Error::UnknownRun(_)) if next.is_some() => return Err(detached::lost(&id).into()),
             Err(Error::UnknownRun(_)) => None,
             run => Some(run?),
         };
         let (status, stands, wakes) = match &found {
-            Some(run) => run.look(|machine, graph| (machine.status(), machine.news(graph), machine.next_timer())).await?,
+            Some(run) => {
+                run.look(|machine, graph| (machine.status(), machine.news(graph), machine.next_timer())).await?
+            }
             None => (Status::Running, ChildNews::default(), None),
         };
         let (child, first) = Detached::begin(parent.child(invocation, stands.tally.usage).await?)?;

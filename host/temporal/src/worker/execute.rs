@@ -25,7 +25,9 @@ impl Activities {
             let did = run.execute(work, Box::new(move |path| state.get(path))).await;
             match self.difference(seat, did.saw).await? {
                 Some(path) if attempt < MOST_TRIES => {
-                    return Err(Error::Unavailable(format!("this worker's `{path}` is not the one that the run began with")));
+                    return Err(Error::Unavailable(format!(
+                        "this worker's `{path}` is not the one that the run began with"
+                    )));
                 }
                 Some(path) => {
                     let message = format!(

@@ -45,7 +45,11 @@ impl Activities {
     }
 
     /// The first path at which an execution `saw` something that its run is not pinned to.
-    pub(super) async fn difference(&self, seat: &Seat, saw: BTreeSet<(String, String)>) -> Result<Option<String>, Error> {
+    pub(super) async fn difference(
+        &self,
+        seat: &Seat,
+        saw: BTreeSet<(String, String)>,
+    ) -> Result<Option<String>, Error> {
         if saw.is_empty() {
             return Ok(None);
         }
@@ -53,7 +57,8 @@ impl Activities {
         let pinned = pinned.ok_or_else(|| damaged("it has no list of files"))?;
         let (mounts, member) = (self.family.mounts(seat.member), seat.member);
         let check = move || {
-            saw.iter().find_map(|(key, digest)| pinned.censuses[member].check(&mounts, key, digest).err().map(String::from))
+            saw.iter()
+                .find_map(|(key, digest)| pinned.censuses[member].check(&mounts, key, digest).err().map(String::from))
         };
         tokio::task::spawn_blocking(check).await.map_err(|error| Error::Host(error.to_string()))
     }

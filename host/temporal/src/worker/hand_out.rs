@@ -23,7 +23,11 @@ struct Draft(TaskKind, Vec<Ticket>, String, String);
 
 impl Activities {
     /// Also gives the places of the pending activities that are no longer wanted.
-    pub(super) async fn hand_out(&self, advance: &Advance, turn: &mut Turn) -> Result<(Vec<Task>, Vec<usize>), Unpackable> {
+    pub(super) async fn hand_out(
+        &self,
+        advance: &Advance,
+        turn: &mut Turn,
+    ) -> Result<(Vec<Task>, Vec<usize>), Unpackable> {
         let packer = &self.cluster.packer;
         let most = if packer.has_storage() { MOST_PENDING_BESIDE_STORAGE } else { MOST_PENDING };
         let room = if advance.is_draining { 0 } else { most.saturating_sub(advance.leased.len()) };
@@ -70,8 +74,10 @@ fn draft(Turn { run, machine, notes, .. }: &mut Turn, todo: &mut Vec<Ticket>) ->
         Command::Invoke(mut invocation) => {
             invocation.repeated = notes.repeated.remove(&ticket);
             let kind = if invocation.child.is_some() { TaskKind::Follow } else { TaskKind::Invoke };
-            let summary = stepwell::text::excerpt(&format!("{}.{}", invocation.call.resource, invocation.call.method), 100);
-            let followed = notes.followed.get(&ticket.0).filter(|(of, _)| *of == ticket).map_or(0, |(_, micros)| *micros);
+            let summary =
+                stepwell::text::excerpt(&format!("{}.{}", invocation.call.resource, invocation.call.method), 100);
+            let followed =
+                notes.followed.get(&ticket.0).filter(|(of, _)| *of == ticket).map_or(0, |(_, micros)| *micros);
             Draft(kind, vec![ticket], summary, json(&ResourceCall { terms, invocation: *invocation, followed }))
         }
         Command::Execute(work) => {
@@ -89,7 +95,11 @@ fn draft(Turn { run, machine, notes, .. }: &mut Turn, todo: &mut Vec<Ticket>) ->
 
 /// `first`, and up to `most` in all of the executions of its step that follow it.
 fn group(machine: &Machine, first: Work, todo: &mut Vec<Ticket>, most: usize) -> Vec<Work> {
-    let weigh = |work: &Work| work.input.iter().map(|event: &Event| event.payload.as_str().len()).sum::<usize>() + work.recording.as_ref().map_or(0, |recording| json(recording).len()) + 200;
+    let weigh = |work: &Work| {
+        work.input.iter().map(|event: &Event| event.payload.as_str().len()).sum::<usize>()
+            + work.recording.as_ref().map_or(0, |recording| json(recording).len())
+            + 200
+    };
     let (mut size, mut works) = (weigh(&first), vec![first]);
     while works.len() < most
         && let Some(Command::Execute(work)) = todo.last().and_then(|&ticket| machine.command(ticket))

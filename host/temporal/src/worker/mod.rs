@@ -63,7 +63,8 @@ impl Worker {
     /// Works until `stop`, and then for up to 30 s more on what it has taken. As with Temporal's own worker, the future
     /// is not `Send`.
     pub async fn run(self, stop: impl Future<Output = ()>) -> Result<(), Error> {
-        let failed = |error: &dyn std::error::Error| Error::Unavailable(format!("the worker cannot go on: {}", causes(error)));
+        let failed =
+            |error: &dyn std::error::Error| Error::Unavailable(format!("the worker cannot go on: {}", causes(error)));
         let runtime = Runtime::from_current_tokio(Default::default()).map_err(|error| failed(&error))?;
         let mut workers = Vec::new();
         for (queue, family) in self.families {

@@ -85,7 +85,9 @@ impl Driven for Turn {
                     self.notes.repeated.extend(invocation.repeated.then_some(invocation.ticket));
                     self.ready.push_back(invocation.ticket);
                 }
-                Command::Abandon { call, key, .. } => drop(self.notes.abandoned.insert(call, id_of(self.run.id(), &key))),
+                Command::Abandon { call, key, .. } => {
+                    drop(self.notes.abandoned.insert(call, id_of(self.run.id(), &key)))
+                }
                 Command::Show(entry) => {
                     self.shown_size += json(&entry).len();
                     self.shown.push(*entry);
