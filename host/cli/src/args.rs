@@ -272,7 +272,7 @@ pub struct RunsArgs {
 pub struct StoredArgs {
     /// The run's id
     pub run: String,
-    /// Set a limit. Those that the run was started with are not kept
+    /// Set a limit. Those that the run was started with are kept only on Temporal
     #[arg(long, value_name = "NAME=VALUE", value_parser = limit)]
     pub limit: Vec<(Limit, u64)>,
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use stepwell::Error;
 use stepwell::detached::Family;
 use temporalio_client::envconfig::LoadClientConfigProfileOptions;
+use temporalio_client::errors::ClientConnectError;
 use temporalio_client::tonic::Status;
 use temporalio_client::{
     Client, ClientOptions, Connection, ConnectionOptions, GrpcCompression, NamespacedClient, RetryOptions,
@@ -12,6 +13,7 @@ use temporalio_client::{
 use temporalio_common::envconfig::load_client_config_profile;
 
 use crate::packing::Packer;
+use crate::wire::FORMAT;
 
 /// How long a request is tried again, so that a restart of the server stops no client.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -74,11 +76,15 @@ impl ClusterBuilder {
 
         let server = &options.target;
         let server = format!("{}:{}", server.host_str().unwrap_or("?"), server.port_or_known_default().unwrap_or(0));
-        let unreached = |error: &dyn std::error::Error| {
-            Error::Unavailable(format!("Temporal cannot be reached at {server}: {}", innermost(error)))
-        };
-        let connection = Connection::connect(options).await.map_err(|error| unreached(&error))?;
-        let client = Client::new(connection, ClientOptions::new(namespace).build()).map_err(|e| unreached(&e))?;
+        let unreached = |reason| Error::Unavailable(format!("Temporal cannot be reached at {server}: {reason}"));
+        let connection = Connection::connect(options).await.map_err(|error| match error {
+            ClientConnectError::SystemInfoCallError(status) => {
+                unreached(format!("{} ({:?}). Check its TLS settings and its API key", status.message(), status.code()))
+            }
+            error => unreached(innermost(&error)),
+        })?;
+        let client = Client::new(connection, ClientOptions::new(namespace).build())
+            .map_err(|error| unreached(innermost(&error)))?;
         Ok(Cluster { client, packer, prefix: self.prefix.unwrap_or_else(|| "stepwell".into()) })
     }
 }
@@ -89,9 +95,9 @@ impl Cluster {
         ClusterBuilder::default()
     }
 
-    /// Only workers with the same code poll it, so no other is ever handed one of its runs.
+    /// Only workers with the same code and format poll it, so no other is ever handed one of its runs.
     pub(crate) fn task_queue(&self, family: &Family) -> String {
-        format!("{}/{}/{:.32}", self.prefix, family.members[0].name(), family.digest)
+        format!("{}/{}/{FORMAT}-{:.32}", self.prefix, family.members[0].name(), family.digest)
     }
 
     pub(crate) fn namespace(&self) -> String {
@@ -109,7 +115,7 @@ pub fn causes(error: &dyn std::error::Error) -> String {
     chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
 
-fn innermost(error: &dyn std::error::Error) -> String {
+pub fn innermost(error: &dyn std::error::Error) -> String {
     std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
 }
 

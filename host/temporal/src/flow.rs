@@ -3,7 +3,7 @@
 //!
 //! Histories are replayed on this code, so the order of its commands is part of the format.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::pin::pin;
 use std::task::Poll;
 use std::time::{Duration, SystemTime};
@@ -12,13 +12,15 @@ use futures_util::FutureExt;
 use futures_util::future::{LocalBoxFuture, poll_fn};
 use stepwell::{Refusal, Status, Timestamp};
 use stepwell_core::Ticket;
-use temporalio_common::RetryPolicy;
+use temporalio_common::{MemoValues, RetryPolicy};
 use temporalio_macros::{workflow, workflow_methods};
 use temporalio_sdk::{
-    ActivityCancellationType, ActivityOptions, ApplicationFailure, LocalActivityOptions, MemoValue, TimerOptions,
-    WaitConditionOptions, WorkflowCancellationToken, WorkflowContext, WorkflowResult, WorkflowTermination,
+    ActivityCancellationType, ActivityOptions, ApplicationFailure, ContinueAsNewOptions, LocalActivityOptions,
+    MemoValue, TimerOptions, WaitConditionOptions, WorkflowCancellationToken, WorkflowContext, WorkflowResult,
+    WorkflowTermination,
 };
 
+use crate::cluster::causes;
 use crate::packing::Packed;
 use crate::wire::{Advance, Advanced, Carry, Seat, Task, TaskKind, WORKFLOW_TYPE};
 use crate::worker::Activities;
@@ -27,16 +29,17 @@ use crate::worker::Activities;
 const SILENCE: Duration = Duration::from_secs(10);
 /// The engine's own limits end an activity, and a farther timer is set again.
 const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
+/// Far more than Temporal lets be in flight at once.
+const ANSWERS_REMEMBERED: usize = 200;
 
 type Context = WorkflowContext<Flow>;
 
 #[workflow]
 #[derive(Default)]
 pub struct Flow {
-    /// Each with its number.
-    orders: Vec<(u64, Packed)>,
-    last_order: u64,
-    outcomes: BTreeMap<u64, Option<Refusal>>,
+    /// Each with its id.
+    orders: Vec<(String, Packed)>,
+    outcomes: BTreeMap<String, Option<Refusal>>,
 }
 
 #[workflow_methods]
@@ -46,16 +49,12 @@ impl Flow {
         drive(context, carry).await
     }
 
-    /// `order` is `News::Order`.
+    /// `order` is `News::Order`, and `id` is the same whenever it is sent again.
     #[update]
-    pub async fn answer(context: &mut WorkflowContext<Self>, order: Packed) -> Option<Refusal> {
-        let number = context.state_mut(|flow| {
-            flow.last_order += 1;
-            flow.orders.push((flow.last_order, order));
-            flow.last_order
-        });
-        until(context, |flow| flow.outcomes.contains_key(&number)).await;
-        context.state_mut(|flow| flow.outcomes.remove(&number).flatten())
+    pub async fn answer(context: &mut WorkflowContext<Self>, (id, order): (String, Packed)) -> Option<Refusal> {
+        context.state_mut(|flow| flow.orders.push((id.clone(), order)));
+        until(context, |flow| flow.outcomes.contains_key(&id)).await;
+        context.state_mut(|flow| flow.outcomes.remove(&id).flatten())
     }
 }
 
@@ -71,33 +70,34 @@ type Lease<'a> = Pending<'a, Vec<Ticket>, Option<Packed>>;
 async fn drive(context: &Context, mut carry: Carry) -> WorkflowResult<String> {
     let (mut leases, mut timer) = (Vec::<Lease>::new(), None::<Pending<Timestamp, ()>>);
     let (mut lost, mut cancelled) = (Vec::new(), pin!(context.cancelled().map(drop).fuse()));
+    let mut listed = carry.first_status();
     loop {
-        let (numbers, orders): (Vec<_>, Vec<_>) = context.state_mut(|flow| flow.orders.drain(..).unzip());
-        let first_order = carry.inbox.len();
+        let (ids, orders) = context.state_mut(|flow| flow.new_orders(&carry.answers));
+        let first_update = carry.inbox.len();
         let advance = Advance {
             seat: carry.pin.seat.clone(),
             journal: carry.journal.clone(),
             head: carry.head.clone(),
             inbox: carry.inbox.drain(..).chain(orders).collect(),
+            first_update,
             is_cancelled: context.cancellation_token().is_cancelled(),
             leased: leases.iter().map(|lease| lease.key.clone()).collect(),
             lost: std::mem::take(&mut lost),
             is_draining: context.continue_as_new_suggested(),
         };
-        let (is_draining, was_cancelled, before) = (advance.is_draining, advance.is_cancelled, carry.head.status);
-        let options = LocalActivityOptions::builder().start_to_close_timeout(YEAR).retry_policy(retries());
-        let options = options.cancellation_token(WorkflowCancellationToken::new()).build();
+        let (is_draining, was_cancelled) = (advance.is_draining, advance.is_cancelled);
         let Advanced { piece, head, mut refused, tasks, recalled, sleep, summary, .. } =
-            context.execute_local_activity(Activities::advance, advance, options).await?;
+            take_turn(context, advance).await;
 
         carry.advance(piece, head);
-        if carry.head.status != before {
-            let since_epoch = context.workflow_time().and_then(|now| now.duration_since(SystemTime::UNIX_EPOCH).ok());
-            let memo = carry.memo(Timestamp(since_epoch.unwrap_or_default().as_millis() as u64));
-            context.upsert_memo([(WORKFLOW_TYPE, Some(MemoValue::new(memo)))])?;
+        if std::mem::replace(&mut listed, carry.head.status) != listed {
+            context.upsert_memo([(WORKFLOW_TYPE, Some(MemoValue::new(carry.memo(listed, time(context)))))])?;
         }
-        let outcomes = numbers.into_iter().zip(first_order..).map(|(number, place)| (number, refused.remove(&place)));
-        context.state_mut(|flow| flow.outcomes.extend(outcomes));
+        for (id, refusal) in ids.into_iter().zip((first_update..).map(|place| refused.remove(&place))) {
+            carry.answers.extend(refusal.is_none().then(|| id.clone()));
+            context.state_mut(|flow| flow.outcomes.insert(id, refusal));
+        }
+        carry.answers.drain(..carry.answers.len().saturating_sub(ANSWERS_REMEMBERED));
         recalled.into_iter().for_each(|place| leases[place].token.cancel());
         let is_alone = leases.is_empty() && tasks.len() == 1;
         leases.extend(tasks.into_iter().map(|task| lease(context, &carry.pin.seat, task, is_alone)));
@@ -116,7 +116,9 @@ async fn drive(context: &Context, mut carry: Carry) -> WorkflowResult<String> {
             return match carry.head.status {
                 _ if !is_over => {
                     carry.earlier = Some(context.run_id().into());
-                    match context.continue_as_new(carry, Default::default())? {}
+                    let mut memo = MemoValues::new();
+                    memo.insert(WORKFLOW_TYPE, carry.memo(carry.first_status(), time(context)));
+                    match context.continue_as_new(carry, ContinueAsNewOptions::builder().memo(memo).build())? {}
                 }
                 Status::Completed => Ok(summary),
                 Status::Cancelled => Err(WorkflowTermination::cancelled()),
@@ -141,6 +143,34 @@ async fn drive(context: &Context, mut carry: Carry) -> WorkflowResult<String> {
         })
         .await;
     }
+}
+
+impl Flow {
+    /// Takes the orders that have come, and their ids. One that was `taken` before is only acknowledged.
+    fn new_orders(&mut self, taken: &VecDeque<String>) -> (Vec<String>, Vec<Packed>) {
+        let (old, new): (Vec<_>, Vec<_>) = self.orders.drain(..).partition(|(id, _)| taken.contains(id));
+        self.outcomes.extend(old.into_iter().map(|(id, _)| (id, None)));
+        new.into_iter().unzip()
+    }
+}
+
+/// If this worker cannot, the workflow task fails. That shows in the history, and any worker may then try it.
+async fn take_turn(context: &Context, advance: Advance) -> Advanced {
+    let once = RetryPolicy::builder().maximum_attempts(1).build();
+    let options = LocalActivityOptions::builder().start_to_close_timeout(YEAR).retry_policy(once);
+    let options = options.cancellation_token(WorkflowCancellationToken::new()).build();
+    match context.execute_local_activity(Activities::advance, advance, options).await {
+        Ok(advanced) => advanced,
+        Err(error) => {
+            context.force_task_fail(causes(&error));
+            std::future::pending().await
+        }
+    }
+}
+
+fn time(context: &Context) -> Timestamp {
+    let since_epoch = context.workflow_time().and_then(|now| now.duration_since(SystemTime::UNIX_EPOCH).ok());
+    Timestamp(since_epoch.unwrap_or_default().as_millis() as u64)
 }
 
 /// Without end: a step's own failure is a result, so an activity fails only if its worker cannot do the job.

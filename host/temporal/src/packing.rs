@@ -68,11 +68,13 @@ impl Packer {
     /// `place` is a folder, or a URL that `object_store` knows. Credentials come from that provider's usual variables.
     #[expect(deprecated, reason = "the provider with post-quantum key exchange is a large C build")]
     pub fn with_storage(place: &str) -> Result<Self, Error> {
-        // The URL is not quoted, because it may hold a secret.
         let failed =
             |error: &dyn std::fmt::Display| Error::Input(format!("the shared storage cannot be used: {error}"));
         let url = Url::parse(place).ok().filter(|_| place.contains("://"));
         let (store, prefix) = match url.as_ref().filter(|url| url.scheme() != "file") {
+            Some(url) if url.password().is_some() || url.query().is_some() => {
+                return Err(failed(&"its URL may hold no password and no query. Give credentials in variables"));
+            }
             Some(url) if url.scheme() == "memory" => {
                 return Err(failed(&"no other process can read this one's memory"));
             }
@@ -95,6 +97,15 @@ impl Packer {
 
     pub fn has_storage(&self) -> bool {
         self.0.is_some()
+    }
+
+    /// Checks that the storage can be written and read.
+    pub async fn probe(&self) -> Result<(), Error> {
+        let Some((store, prefix)) = &self.0 else { return Ok(()) };
+        // No run's id has a space.
+        let path = prefix.clone().join("a probe");
+        let probe = async { store.put(&path, Vec::new().into()).await.and(store.get(&path).await) };
+        probe.await.map(drop).map_err(|error| Error::Unavailable(format!("the shared storage cannot be used: {error}")))
     }
 
     /// `what` names the value in an error.

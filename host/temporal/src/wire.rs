@@ -2,7 +2,7 @@
 //!
 //! What can grow is [`Packed`], and only activities and clients unpack it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 use stepwell::detached::Terms;
@@ -23,6 +23,8 @@ pub struct Carry {
     pub head: Head,
     /// Each is [`News`].
     pub inbox: Vec<Packed>,
+    /// The ids of the last answers that it took. Temporal knows an Update again only within one execution.
+    pub answers: VecDeque<String>,
     /// The execution before this one.
     pub earlier: Option<String>,
 }
@@ -71,6 +73,7 @@ pub struct Head {
     pub status: Status,
     /// The length of its stream.
     pub shown: u64,
+    /// When it is next to be advanced, if nothing comes.
     pub wakes: Option<Timestamp>,
     /// It has ended, but has children still to cancel.
     pub owes: bool,
@@ -111,6 +114,8 @@ pub struct Advance {
     pub head: Head,
     /// Each is [`News`].
     pub inbox: Vec<Packed>,
+    /// From this place on, the inbox has Updates.
+    pub first_update: usize,
     pub is_cancelled: bool,
     /// Those of each activity that is pending.
     pub leased: Vec<Vec<Ticket>>,
@@ -192,8 +197,13 @@ impl Head {
 }
 
 impl Carry {
-    pub fn memo(&self, updated: Timestamp) -> Memo {
-        Memo { workflow: self.pin.workflow.clone(), status: self.head.status, started: self.pin.started, updated }
+    /// What the memo of an execution with this input says. One that has ended is about to be resumed.
+    pub fn first_status(&self) -> Status {
+        if self.head.has_ended() { Status::Running } else { self.head.status }
+    }
+
+    pub fn memo(&self, status: Status, updated: Timestamp) -> Memo {
+        Memo { workflow: self.pin.workflow.clone(), status, started: self.pin.started, updated }
     }
 
     /// Takes in what an advance did.

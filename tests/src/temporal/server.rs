@@ -23,24 +23,30 @@ pub struct Temporal {
     port: u16,
     /// Where it keeps its database, if not in memory.
     folder: Option<TempDir>,
+    settings: &'static [&'static str],
     keeper: Option<Child>,
 }
 
 impl Temporal {
     /// One for all tests, in memory, and set to hand out work at once.
     pub fn shared() -> &'static Self {
-        static SHARED: LazyLock<Temporal> = LazyLock::new(|| Temporal::new(None));
+        static SHARED: LazyLock<Temporal> = LazyLock::new(|| Temporal::new(None, &EAGER));
         &SHARED
     }
 
     /// One on a file, with the default settings, which can be restarted.
     pub fn on_disk() -> Self {
-        Self::new(Some(tempfile::tempdir().unwrap()))
+        Self::new(Some(tempfile::tempdir().unwrap()), &[])
     }
 
-    fn new(folder: Option<TempDir>) -> Self {
+    /// One in memory, with this dynamic configuration.
+    pub fn with(settings: &'static [&'static str]) -> Self {
+        Self::new(None, settings)
+    }
+
+    fn new(folder: Option<TempDir>, settings: &'static [&'static str]) -> Self {
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        let mut server = Self { port, folder, keeper: None };
+        let mut server = Self { port, folder, settings, keeper: None };
         server.start();
         server
     }
@@ -69,10 +75,10 @@ impl Temporal {
         let mut command = Command::new("sh");
         command.args(["-c", r#""$@" & read _; kill -9 $!; wait"#, "sh"]).arg(conda(PACKAGE).join("temporal"));
         command.args(["server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", &self.port.to_string()]);
-        match &self.folder {
-            Some(folder) => command.arg("--db-filename").arg(folder.path().join("temporal.db")),
-            None => command.args(EAGER.iter().flat_map(|setting| ["--dynamic-config-value", setting])),
-        };
+        command.args(self.settings.iter().flat_map(|setting| ["--dynamic-config-value", setting]));
+        if let Some(folder) = &self.folder {
+            command.arg("--db-filename").arg(folder.path().join("temporal.db"));
+        }
         self.keeper = Some(command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
         let began = Instant::now();
         while !self.command(&["workflow", "count"]).output().unwrap().status.success() {

@@ -40,6 +40,7 @@ async fn executions(run: &Held) -> usize {
         if listed.iter().any(|execution| execution["status"] == "WORKFLOW_EXECUTION_STATUS_COMPLETED") {
             return listed.len();
         }
+        tokio::task::yield_now().await;
     }
 }
 
@@ -62,6 +63,41 @@ tests! {
         assert!(executions(&run).await > 1);
         assert_eq!(early.iter().filter(|entry| matches!(entry.item, Item::Published { .. })).count(), 1500);
         assert!(early.iter().map(|entry| entry.number).eq(0..=1500) && early == run.stream().await);
+    }
+
+    async fn answers_that_come_at_once_while_a_run_continues_as_new_each_count_once() {
+        let server = Temporal::with(&["limit.historyCount.suggestContinueAsNew=12"]);
+        let manifest = children::family().step("act", options(json!({ "workers": 40 })));
+        let team = Team::on(Recipe::new(&server, &manifest, Probe::default()).await, manifest, 2).await.unwrap();
+        // Each key is asked for twice, so an answer that counted twice would leave one request less.
+        let lanes: Vec<_> = (0..30).map(|key| json!([["ask", key], ["ask", key]])).collect();
+        let run = team.begin(json!({ "lanes": lanes })).await;
+        assert_eq!(requests(&run).await.len(), 30);
+        futures_util::future::try_join_all((0..30).map(|key| run.send(reply(key, "first")))).await.unwrap();
+        let asked: Vec<_> = requests(&run).await.iter().map(|request| request.id[1..].parse::<u32>().unwrap()).collect();
+        assert!(asked.into_iter().eq(31..=60));
+        let query = || stepwell::store::Query { status: Some(stepwell::Status::Waiting), ..Default::default() };
+        while team.cluster.runs(query()).await.unwrap().is_empty() {}
+    }
+
+    async fn a_worker_with_no_shared_storage_refuses_an_answer_and_leaves_a_run_to_one_that_has_it() {
+        let (team, storage) = (Team::new(scenario("question"), &Probe::default()).await, tempfile::tempdir().unwrap());
+        let mut recipe = team.recipe.clone();
+        recipe.storage = Some(storage.path().into());
+        let (cluster, large) = (recipe.connect().await, (0..9000).map(|_| format!("{:x}", rand::random::<u32>())).collect::<String>());
+        let run = cluster.start(team.workflow.start(json!({}))).await.unwrap();
+        run.idle().await.unwrap();
+        let refusal = run.send(say(&large)).await.unwrap_err().to_string();
+        assert!(refusal.contains("--shared-storage"), "{refusal}");
+
+        let run = cluster.start(team.workflow.start(json!({})).state(json!({ "large": large }))).await.unwrap();
+        let history = || Temporal::shared().command(&["workflow", "show", "-o", "json", "-w", run.id()]).output().unwrap();
+        while !String::from_utf8_lossy(&history().stdout).contains("is in shared storage") {
+            tokio::task::yield_now().await;
+        }
+        team.workers.lock().await.kill(0).await;
+        team.workers.lock().await.add(&recipe).await;
+        assert_eq!(run.idle().await.unwrap().requests.len(), 1);
     }
 
     async fn a_large_value_is_refused_with_the_remedy_and_then_goes_to_shared_storage() {

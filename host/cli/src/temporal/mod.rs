@@ -63,7 +63,7 @@ async fn worker(WorkerArgs { workflows, loading }: WorkerArgs, cluster: &Cluster
             Format::Text => say(format_args!("working for `{workflow}` on the task queue {queue}")),
         }
     }
-    worker.run(stop).await?;
+    worker.on_trouble(|trouble| say(format_args!("warning: {trouble}"))).run(stop).await?;
     Ok(Exit::Success)
 }
 

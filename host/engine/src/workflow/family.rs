@@ -43,7 +43,11 @@ impl Family {
             };
             let mut manifest = plan::pin(&member.manifest, member.plugins.iter().map(code));
             manifest.mounts.values_mut().for_each(|mount| mount.path = None);
-            pinned.push(manifest);
+            let child = |(name, opened): (&String, &Result<Opened, _>)| match opened {
+                Ok(Opened::Child(child)) => Some((name.clone(), places[&place(child)])),
+                _ => None,
+            };
+            pinned.push((manifest, member.declared.iter().filter_map(child).collect::<Vec<_>>()));
         }
         let text = serde_json::to_vec(&pinned).map_err(|error| Error::Host(error.to_string()))?;
         Ok(Self { members, digest: Digest::of(&text).to_string(), places })

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::path::Path;
-use std::time::SystemTime;
 
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
@@ -14,8 +13,8 @@ use crate::Mount;
 /// A digest of each file and folder, by its path in the guest. A folder's ends with a slash.
 pub struct Census {
     pub digests: BTreeMap<String, String>,
-    /// The length and time of each file when it was found to match, so that it is read whole only once.
-    matched: Mutex<HashMap<String, (u64, SystemTime)>>,
+    /// Each file's metadata when it was found to match, so that it is read whole only once.
+    matched: Mutex<HashMap<String, String>>,
 }
 
 impl Census {
@@ -72,8 +71,7 @@ impl Census {
     }
 
     fn matches(&self, handle: &Handle) -> bool {
-        let metadata = handle.mount.open(&handle.node).and_then(|file| file.metadata()).ok();
-        let stamp = metadata.and_then(|metadata| Some((metadata.len(), metadata.modified().ok()?.into_std())));
+        let stamp = handle.mount.open(&handle.node).and_then(|file| file.metadata()).ok().and_then(stamp);
         if stamp.is_some() && self.matched.lock().get(&handle.path()) == stamp.as_ref() {
             return true;
         }
@@ -83,6 +81,18 @@ impl Census {
         }
         matches
     }
+}
+
+/// What no change to a file leaves as it was. Its time of modification can be set back.
+#[cfg(unix)]
+fn stamp(file: cap_std::fs::Metadata) -> Option<String> {
+    use cap_std::fs::MetadataExt;
+    Some(format!("{:?}", (file.dev(), file.ino(), file.len(), file.ctime(), file.ctime_nsec())))
+}
+
+#[cfg(not(unix))]
+fn stamp(_: cap_std::fs::Metadata) -> Option<String> {
+    None
 }
 
 fn root(mount: &Mount) -> Handle {

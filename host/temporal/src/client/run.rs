@@ -8,19 +8,22 @@ use serde_json::Value;
 use stepwell::detached::{self, is_idle, report};
 use stepwell::{Answer, Error, Limit, Progress, Refusal, Report, Status};
 use stepwell_core::{Graph, Machine, Order};
-use temporalio_client::WorkflowHandle;
 use temporalio_client::errors::{WorkflowInteractionError, WorkflowUpdateError};
 use temporalio_client::grpc::WorkflowService;
 use temporalio_client::tonic::IntoRequest;
+use temporalio_client::{Client, WorkflowHandle};
+use temporalio_common::protos::temporal::api::failure::v1::{Failure, failure::FailureInfo};
 use temporalio_common::protos::temporal::api::taskqueue::v1::TaskQueue;
 use temporalio_common::protos::temporal::api::workflowservice::v1::DescribeTaskQueueRequest;
+use temporalio_sdk::workflows::WorkflowImplementation;
+use uuid::Uuid;
 
 use super::mirror::Mirror;
 use super::{Events, RunInfo};
 use crate::Cluster;
 use crate::cluster::{causes, refused};
 use crate::flow::Flow;
-use crate::packing::{Packed, Packer, json};
+use crate::packing::{Packed, json};
 use crate::wire::{Carry, News, Pin};
 
 /// One run on a cluster. Whatever a method shows or acknowledges is in its history. Cloning it is cheap.
@@ -165,28 +168,52 @@ impl Run {
     }
 
     pub(crate) async fn order(&self, order: Order) -> Result<(), Error> {
-        let Cluster { client, packer, .. } = &self.0.cluster;
-        let handle: WorkflowHandle<_, <Flow as temporalio_sdk::workflows::WorkflowImplementation>::Run> =
-            client.get_workflow_handle(self.id());
         match order {
-            Order::Cancel => match handle.cancel(Default::default()).await {
-                Ok(()) | Err(WorkflowInteractionError::NotFound(_)) => self.finish().await.map(drop),
-                Err(error) => Err(Error::Unavailable(causes(&error))),
-            },
-            Order::Resume => self.start_again().await,
-            order => {
-                match handle.execute_update(Flow::answer, self.pack(packer, order).await?, Default::default()).await {
-                    Ok(refusal) => refusal.map_or(Ok(()), |refusal| Err(refusal.into())),
-                    Err(WorkflowUpdateError::NotFound(_)) => Err(Refusal::Ended.into()),
-                    Err(WorkflowUpdateError::Rpc(status)) => Err(refused(status)),
-                    Err(error) => Err(Error::Unavailable(causes(&error))),
-                }
+            Order::Cancel => {
+                self.request_cancel().await?;
+                self.finish().await.map(drop)
             }
+            Order::Resume => self.start_again().await,
+            order => self.update(order).await,
         }
     }
 
-    async fn pack(&self, packer: &Packer, order: Order) -> Result<Packed, Error> {
-        Ok(packer.pack(self.id(), "the answer", json(&News::Order(order, self.1.clone()))).await?)
+    pub(crate) async fn request_cancel(&self) -> Result<(), Error> {
+        match self.handle().cancel(Default::default()).await {
+            Ok(()) | Err(WorkflowInteractionError::NotFound(_)) => Ok(()),
+            Err(WorkflowInteractionError::Rpc(status)) => Err(refused(status)),
+            Err(error) => Err(Error::Unavailable(causes(&error))),
+        }
+    }
+
+    async fn update(&self, order: Order) -> Result<(), Error> {
+        let (id, order) = (Uuid::now_v7().to_string(), self.pack(order).await?);
+        let is_untaken = |failure: &Failure| matches!(&failure.failure_info, Some(FailureInfo::ApplicationFailureInfo(info)) if info.r#type == "UnprocessedUpdate");
+        loop {
+            return match self
+                .handle()
+                .execute_update(Flow::answer, (id.clone(), order.clone()), Default::default())
+                .await
+            {
+                Ok(refusal) => refusal.map_or(Ok(()), |refusal| Err(refusal.into())),
+                Err(WorkflowUpdateError::NotFound(_)) => Err(Refusal::Ended.into()),
+                // It came with a workflow task that ended before the worker had looked at it.
+                Err(WorkflowUpdateError::Failed(failure)) if is_untaken(&failure) => continue,
+                Err(WorkflowUpdateError::Failed(failure)) => {
+                    Err(Error::Unavailable(format!("Temporal says: {}", failure.message)))
+                }
+                Err(WorkflowUpdateError::Rpc(status)) => Err(refused(status)),
+                Err(error) => Err(Error::Unavailable(causes(&error))),
+            };
+        }
+    }
+
+    fn handle(&self) -> WorkflowHandle<Client, <Flow as WorkflowImplementation>::Run> {
+        self.0.cluster.client.get_workflow_handle(self.id())
+    }
+
+    async fn pack(&self, order: Order) -> Result<Packed, Error> {
+        Ok(self.0.cluster.packer.pack(self.id(), "the answer", json(&News::Order(order, self.1.clone()))).await?)
     }
 
     async fn start_again(&self) -> Result<(), Error> {
@@ -195,7 +222,7 @@ impl Run {
             mirror.read().await?;
         }
         if mirror.is_closed && mirror.carry.head.status != Status::Completed {
-            let inbox = vec![self.pack(&self.0.cluster.packer, Order::Resume).await?];
+            let inbox = vec![self.pack(Order::Resume).await?];
             let carry = Carry { inbox, earlier: Some(mirror.history.execution), ..mirror.carry };
             self.0.cluster.execute(&carry, self.task_queue()).await?;
         }

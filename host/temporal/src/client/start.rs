@@ -14,7 +14,7 @@ use uuid::Uuid;
 
 use crate::cluster::refused;
 use crate::packing::{Packed, json};
-use crate::wire::{Carry, FORMAT, Head, Memo as Listed, News, Notes, Piece, Pin, Seat, WORKFLOW_TYPE};
+use crate::wire::{Carry, FORMAT, Head, News, Notes, Piece, Pin, Seat, WORKFLOW_TYPE};
 use crate::{Cluster, Run};
 
 /// Where a new run belongs.
@@ -69,6 +69,7 @@ impl Cluster {
             head: Head { version, status: Status::Running, shown: 0, wakes: None, owes: false, notes },
             // So the budget that counts is the worker's.
             inbox: vec![Packed::plain(&News::Order(Order::Recover, Default::default()))],
+            answers: Default::default(),
             earlier: None,
             pin,
         };
@@ -93,7 +94,7 @@ impl Cluster {
     /// Starts an execution. False if the run has another in its place.
     pub(super) async fn execute(&self, carry: &Carry, task_queue: &str) -> Result<bool, Error> {
         let unfit = |error| Error::Host(format!("the run has no JSON form: {error}"));
-        let memo = Listed { status: Status::Running, ..carry.memo(now()) }.as_json_payload().map_err(unfit)?;
+        let memo = carry.memo(carry.first_status(), now()).as_json_payload().map_err(unfit)?;
         let reuse = match carry.earlier {
             Some(_) => WorkflowIdReusePolicy::AllowDuplicateFailedOnly,
             None => WorkflowIdReusePolicy::RejectDuplicate,

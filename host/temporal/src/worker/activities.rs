@@ -1,6 +1,7 @@
 //! The activities of one task queue, and all that is done around each.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
 use stepwell::detached::{Detached, Family, Terms};
@@ -12,15 +13,19 @@ use temporalio_sdk::activities::{ActivityContext, ActivityError};
 use super::HEARTBEAT;
 use super::advance::Machines;
 use super::files::Censuses;
+use super::trouble::Trouble;
 use crate::Cluster;
 use crate::packing::{Packed, Unpackable, damaged, json};
 use crate::wire::{Advance, Advanced, News, ResourceCall, Seat};
+
+const STORAGE_PATIENCE: Duration = Duration::from_secs(600);
 
 pub struct Activities {
     pub(super) cluster: Cluster,
     pub(super) family: Arc<Family>,
     pub(super) machines: Machines,
     pub(super) censuses: Censuses,
+    trouble: Trouble,
 }
 
 type Outcome<T = Packed> = Result<T, ActivityError>;
@@ -29,7 +34,8 @@ type Outcome<T = Packed> = Result<T, ActivityError>;
 impl Activities {
     #[activity(name = "advance")]
     pub async fn advance(self: Arc<Self>, _: ActivityContext, advance: Advance) -> Result<Advanced, ActivityError> {
-        Ok(self.take_turn(advance).await?)
+        let run = advance.seat.run.clone();
+        Ok(self.take_turn(advance).await.inspect_err(|error| self.trouble.tell(&run, error))?)
     }
 
     #[activity(name = "execute")]
@@ -75,8 +81,8 @@ impl Activities {
 }
 
 impl Activities {
-    pub(super) fn new(cluster: Cluster, family: Arc<Family>) -> Self {
-        Self { cluster, family, machines: Machines::default(), censuses: Censuses::default() }
+    pub(super) fn new(cluster: Cluster, family: Arc<Family>, trouble: Trouble) -> Self {
+        Self { cluster, family, machines: Machines::default(), censuses: Censuses::default(), trouble }
     }
 
     pub(super) fn run(&self, seat: &Seat, terms: &Terms) -> Result<Detached, Error> {
@@ -98,13 +104,18 @@ impl Activities {
             let job = packer.unpack(job).await?;
             let news = json(&work(job).await?);
             // Failing would have the work done again, so it is the storage that is tried again.
+            let began = Instant::now();
             loop {
                 match packer.pack(&seat.run, what, news.clone()).await {
                     Ok(packed) => return Ok::<_, Error>(packed),
                     Err(Unpackable::TooLarge(message)) => {
                         return Ok(Packed::plain(&News::Happened(vec![too_large(message)])));
                     }
-                    Err(Unpackable::Failed(_)) => tokio::time::sleep(HEARTBEAT).await,
+                    Err(Unpackable::Failed(error)) if began.elapsed() > STORAGE_PATIENCE => return Err(error),
+                    Err(Unpackable::Failed(error)) => {
+                        self.trouble.tell(&seat.run, &error);
+                        tokio::time::sleep(HEARTBEAT).await;
+                    }
                 }
             }
         };
@@ -116,7 +127,7 @@ impl Activities {
         };
         tokio::select! {
             biased;
-            done = work => Ok(done?),
+            done = work => Ok(done.inspect_err(|error| self.trouble.tell(&seat.run, error))?),
             () = context.cancelled() => Err(ActivityError::cancelled()),
             never = beat => never,
         }

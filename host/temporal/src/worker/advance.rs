@@ -17,7 +17,7 @@ use uuid::Uuid;
 
 use super::Activities;
 use super::activities::too_large;
-use super::hand_out::GROUP;
+use super::hand_out::{GROUP, Handed};
 use super::turn::Turn;
 use crate::journal::fold;
 use crate::packing::{LARGEST, Unpackable, json};
@@ -88,7 +88,14 @@ impl Activities {
         let (mut turn, mut refused) = (Turn::new(run, machine, notes), BTreeMap::new());
         turn.may_snap = may_grow;
         for (place, packed) in advance.inbox.iter().enumerate() {
-            match packer.unpack(packed).await? {
+            let news = match packer.unpack(packed).await {
+                Err(error) if place >= advance.first_update => {
+                    refused.insert(place, Refusal::Invalid(format!("the worker cannot read the answer: {error}")));
+                    continue;
+                }
+                news => news?,
+            };
+            match news {
                 News::Order(Order::Answer { .. }, _) if !may_grow => drop(refused.insert(place, Refusal::Ended)),
                 News::Order(order, limits) => {
                     turn.notes.terms.limits.extend(limits.into_iter().filter(|(limit, _)| !limit.is_for_host()));
@@ -160,7 +167,7 @@ impl Activities {
         refused: BTreeMap<usize, Refusal>,
     ) -> Result<Advanced, Unpackable> {
         let pack = |what, json| self.cluster.packer.pack(&advance.seat.run, what, json);
-        let (tasks, recalled) = self.hand_out(advance, &mut turn).await?;
+        let Handed { tasks, recalled, has_more } = self.hand_out(advance, &mut turn).await?;
         let Turn { machine, mut notes, records, shown, .. } = turn;
         let machine = Arc::into_inner(machine).expect("every execution has ended").into_inner();
 
@@ -188,7 +195,7 @@ impl Activities {
             version: Uuid::now_v7().to_string(),
             status: machine.status(),
             shown: machine.shown(),
-            wakes: machine.next_timer(),
+            wakes: if has_more { Some(now()) } else { machine.next_timer() },
             owes: !notes.abandoned.is_empty(),
             notes: pack("the list of the run's children", json(&notes)).await?,
         };

@@ -134,14 +134,18 @@ impl Activities {
         Ok((child, run, from))
     }
 
+    /// Those that have not ended soon are handed out again: they may need this activity's slot to cancel their own.
     pub(super) async fn cancel_children(&self, children: BTreeMap<CallId, String>) -> Result<News, Error> {
-        let cancel = async |id: String| match self.cluster.open(&id).await {
-            Err(Error::UnknownRun(_)) => Ok(()),
-            run => run?.order(Order::Cancel).await,
+        let cancel = async |(call, id): (CallId, String)| {
+            let run = match self.cluster.open(&id).await {
+                Err(Error::UnknownRun(_)) => return Ok(Some(call)),
+                run => run?,
+            };
+            run.request_cancel().await?;
+            tokio::time::timeout(2 * BEAT, run.finish()).await.ok().map(|ended| ended.map(|_| call)).transpose()
         };
-        let (calls, ids): (Vec<_>, Vec<_>) = children.into_iter().unzip();
-        try_join_all(ids.into_iter().map(|id| cancel(id))).await?;
-        Ok(News::Abandoned(calls))
+        let ended = try_join_all(children.into_iter().map(|child| cancel(child))).await?;
+        Ok(News::Abandoned(ended.into_iter().flatten().collect()))
     }
 }
 

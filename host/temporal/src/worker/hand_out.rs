@@ -18,16 +18,19 @@ const MOST_PENDING: usize = 64;
 const MOST_PENDING_BESIDE_STORAGE: usize = 512;
 const ABANDONED_AT_ONCE: usize = 100;
 
+pub struct Handed {
+    pub tasks: Vec<Task>,
+    /// The places of the pending activities that are no longer wanted.
+    pub recalled: Vec<usize>,
+    /// More could be pending, but did not fit in this advance.
+    pub has_more: bool,
+}
+
 /// A task whose job is not packed yet, and what to call that if it is too large.
 struct Draft(TaskKind, Vec<Ticket>, String, String);
 
 impl Activities {
-    /// Also gives the places of the pending activities that are no longer wanted.
-    pub(super) async fn hand_out(
-        &self,
-        advance: &Advance,
-        turn: &mut Turn,
-    ) -> Result<(Vec<Task>, Vec<usize>), Unpackable> {
+    pub(super) async fn hand_out(&self, advance: &Advance, turn: &mut Turn) -> Result<Handed, Unpackable> {
         let packer = &self.cluster.packer;
         let most = if packer.has_storage() { MOST_PENDING_BESIDE_STORAGE } else { MOST_PENDING };
         let room = if advance.is_draining { 0 } else { most.saturating_sub(advance.leased.len()) };
@@ -43,7 +46,7 @@ impl Activities {
         todo.reverse();
 
         let (mut tasks, mut size) = (Vec::new(), 0);
-        // The rest waits for the next advance, so that this one's result fits a payload.
+        // The rest goes with the next workflow task, so that this one's fits a message.
         while tasks.len() < room && size < LARGEST / 2 {
             let draft = abandon(turn, &mut busy).or_else(|| draft(turn, &mut todo));
             let Some(Draft(kind, tickets, summary, job)) = draft else { break };
@@ -51,7 +54,7 @@ impl Activities {
             size += job.size() + 30 * tickets.len();
             tasks.push(Task { kind, tickets, summary, job });
         }
-        Ok((tasks, recalled))
+        Ok(Handed { has_more: tasks.len() < room && !todo.is_empty(), tasks, recalled })
     }
 }
 

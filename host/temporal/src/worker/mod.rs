@@ -6,6 +6,7 @@ mod children;
 mod execute;
 mod files;
 mod hand_out;
+mod trouble;
 mod turn;
 
 use std::sync::Arc;
@@ -14,13 +15,18 @@ use std::time::Duration;
 use futures_util::future::try_join_all;
 use stepwell::detached::Family;
 use stepwell::{Error, Workflow};
+use temporalio_client::grpc::WorkflowService;
+use temporalio_client::tonic::IntoRequest;
+use temporalio_common::protos::temporal::api::workflowservice::v1::DescribeNamespaceRequest;
 use temporalio_common::worker::WorkerDeploymentOptions;
+use temporalio_sdk::runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder};
 use temporalio_sdk::{Runtime, WorkerOptions};
 
 pub(crate) use activities::Activities;
 
+use self::trouble::Trouble;
 use crate::Cluster;
-use crate::cluster::causes;
+use crate::cluster::{innermost, refused};
 use crate::flow::Flow;
 
 /// How long activities get to end once a worker is told to stop. Another worker then does them again.
@@ -34,6 +40,7 @@ const STICKINESS: Duration = Duration::from_secs(2);
 pub struct Worker {
     cluster: Cluster,
     families: Vec<(String, Family)>,
+    trouble: Trouble,
 }
 
 impl Cluster {
@@ -50,7 +57,10 @@ impl Cluster {
             }
             families.push((queue, family));
         }
-        Ok(Worker { cluster: self.clone(), families })
+        let request = DescribeNamespaceRequest { namespace: self.namespace(), ..Default::default() };
+        self.client.clone().describe_namespace(request.into_request()).await.map_err(refused)?;
+        self.packer.probe().await?;
+        Ok(Worker { cluster: self.clone(), families, trouble: Trouble::default() })
     }
 }
 
@@ -60,22 +70,30 @@ impl Worker {
         self.families.iter().map(|(queue, family)| (family.members[0].name(), &**queue))
     }
 
+    /// Has `listener` told of each job that this worker cannot do, which Temporal then gives out again. Defaults to none.
+    #[must_use]
+    pub fn on_trouble(self, listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Self { trouble: Trouble::new(listener), ..self }
+    }
+
     /// Works until `stop`, and then for up to 30 s more on what it has taken. As with Temporal's own worker, the future
     /// is not `Send`.
     pub async fn run(self, stop: impl Future<Output = ()>) -> Result<(), Error> {
-        let failed =
-            |error: &dyn std::error::Error| Error::Unavailable(format!("the worker cannot go on: {}", causes(error)));
+        let failed = |error: &dyn std::error::Error| {
+            Error::Unavailable(format!("the worker cannot go on: {}", innermost(error)))
+        };
         let runtime = Runtime::from_current_tokio(Default::default()).map_err(|error| failed(&error))?;
         let mut workers = Vec::new();
         for (queue, family) in self.families {
             let options = WorkerOptions::new(queue)
-                .register_activities(Activities::new(self.cluster.clone(), Arc::new(family)))
+                .register_activities(Activities::new(self.cluster.clone(), Arc::new(family), self.trouble.clone()))
                 .register_workflow::<Flow>()
                 .map_err(|error| failed(&error))?
                 .deployment_options(WorkerDeploymentOptions::from_build_id(env!("CARGO_PKG_VERSION").into()))
                 .sticky_queue_schedule_to_start_timeout(STICKINESS)
                 .max_heartbeat_throttle_interval(HEARTBEAT)
                 .graceful_shutdown_period(GRACE)
+                .tuner(slots())
                 .build();
             let worker = temporalio_sdk::Worker::new(&runtime, self.cluster.client.clone(), options);
             workers.push(worker.map_err(|error| failed(&error))?);
@@ -84,13 +102,24 @@ impl Worker {
         let stop = async {
             stop.await;
             stops.iter().for_each(|stop| stop());
-            std::future::pending().await
+            tokio::time::sleep(GRACE + 5 * HEARTBEAT).await;
         };
         tokio::select! {
             ended = try_join_all(workers.iter_mut().map(|worker| worker.run())) => ended.map(drop).map_err(|error| failed(&error)),
-            never = stop => never,
+            () = stop => Ok(()),
         }
     }
+}
+
+/// Most activities only wait, for a resource or a child, and the engine itself bounds those that compute.
+fn slots() -> TunerHolder {
+    let slots = FixedSizeSlotSupplier::new;
+    TunerHolder::builder()
+        .activity_task_slot_supplier(slots(2000))
+        .workflow_task_slot_supplier(slots(100))
+        .local_activity_task_slot_supplier(slots(100))
+        .nexus_task_slot_supplier(slots(1))
+        .build()
 }
 
 impl std::fmt::Debug for Worker {
