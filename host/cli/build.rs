@@ -1,7 +1,7 @@
 //! The templates and the Rust SDK are compiled in, so a file that is added to them must rebuild this crate.
+//!
+//! `embedded` has only links, which `cargo package` replaces with what they lead to.
 
 fn main() {
-    for folder in ["templates", "rust/src", "macros/src"] {
-        println!("cargo::rerun-if-changed=../../guest-sdk/{folder}");
-    }
+    println!("cargo::rerun-if-changed=embedded");
 }

@@ -1,7 +1,7 @@
 //! The SDKs are compiled in, so a file that is added to one must rebuild this crate.
+//!
+//! `embedded` has only links, which `cargo package` replaces with what they lead to.
 
 fn main() {
-    for folder in ["python/stepwell", "python/interpreter", "js/stepwell", "js/interpreter"] {
-        println!("cargo::rerun-if-changed=../../guest-sdk/{folder}");
-    }
+    println!("cargo::rerun-if-changed=embedded");
 }

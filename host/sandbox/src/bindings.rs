@@ -1,7 +1,7 @@
 //! The generated side of the WIT contract.
 
 wasmtime::component::bindgen!({
-    path: "../../wit",
+    path: "wit",
     world: "steps",
     imports: {
         "stepwell:step/context.call": async | trappable,

@@ -11,11 +11,11 @@ use crate::Exit;
 use crate::args::{NewArgs, ProjectLanguage};
 use crate::terminal::{Format, print_json, say};
 
-static TEMPLATES: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../guest-sdk/templates");
+static TEMPLATES: Dir = include_dir!("$CARGO_MANIFEST_DIR/embedded/templates");
 static RUST_SDK: [(&str, Dir); 3] = [
-    ("guest-sdk/rust/src", include_dir!("$CARGO_MANIFEST_DIR/../../guest-sdk/rust/src")),
-    ("guest-sdk/macros/src", include_dir!("$CARGO_MANIFEST_DIR/../../guest-sdk/macros/src")),
-    ("wit", include_dir!("$CARGO_MANIFEST_DIR/../../wit")),
+    ("guest-sdk/rust/src", include_dir!("$CARGO_MANIFEST_DIR/embedded/sdk")),
+    ("guest-sdk/macros/src", include_dir!("$CARGO_MANIFEST_DIR/embedded/macros")),
+    ("guest-sdk/rust/wit", include_dir!("$CARGO_MANIFEST_DIR/embedded/wit")),
 ];
 
 type Files = Vec<(PathBuf, Vec<u8>)>;
@@ -68,14 +68,14 @@ fn script_sdk(language: Language, place: &str) -> Files {
 
 /// The SDK's two crates under `sdk/`, in a workspace that has only them.
 fn rust_sdk() -> Result<Files> {
-    let mut root: toml::Table = include_str!("../../../../Cargo.toml").parse()?;
+    let mut root: toml::Table = include_str!("../../embedded/workspace.toml").parse()?;
     let Some(toml::Value::Table(mut workspace)) = root.remove("workspace") else { unreachable!("it is a workspace") };
     workspace.remove("default-members");
     workspace.insert("members".into(), vec!["guest-sdk/*"].into());
     let manifests = [
         ("Cargo.toml", toml::Table::from_iter([("workspace".into(), workspace.into())]).to_string()),
-        ("guest-sdk/rust/Cargo.toml", include_str!("../../../../guest-sdk/rust/Cargo.toml").into()),
-        ("guest-sdk/macros/Cargo.toml", include_str!("../../../../guest-sdk/macros/Cargo.toml").into()),
+        ("guest-sdk/rust/Cargo.toml", include_str!("../../embedded/sdk.toml").into()),
+        ("guest-sdk/macros/Cargo.toml", include_str!("../../embedded/macros.toml").into()),
     ];
     let sources = RUST_SDK.iter().flat_map(|(place, folder)| {
         files(folder).into_iter().map(move |(path, text)| (Path::new(place).join(path), text))

@@ -15,7 +15,7 @@ use stepwell_sandbox::Digest;
 use super::Language;
 use crate::{Engine, Error};
 
-const WIT: &str = include_str!("../../../../wit/step.wit");
+const WIT: &str = include_str!("../../embedded/wit/step.wit");
 
 struct Toolchain {
     /// The SDK, and the interpreter's own sources.
@@ -28,8 +28,8 @@ struct Toolchain {
 
 static PYTHON: Toolchain = Toolchain {
     sources: [
-        ("stepwell", include_dir!("$CARGO_MANIFEST_DIR/../../guest-sdk/python/stepwell")),
-        ("interpreter", include_dir!("$CARGO_MANIFEST_DIR/../../guest-sdk/python/interpreter")),
+        ("stepwell", include_dir!("$CARGO_MANIFEST_DIR/embedded/python/stepwell")),
+        ("interpreter", include_dir!("$CARGO_MANIFEST_DIR/embedded/python/interpreter")),
     ],
     programs: &["python3"],
     build: "interpreter/build.py",
@@ -38,8 +38,8 @@ static PYTHON: Toolchain = Toolchain {
 
 static JAVASCRIPT: Toolchain = Toolchain {
     sources: [
-        ("stepwell", include_dir!("$CARGO_MANIFEST_DIR/../../guest-sdk/js/stepwell")),
-        ("interpreter", include_dir!("$CARGO_MANIFEST_DIR/../../guest-sdk/js/interpreter")),
+        ("stepwell", include_dir!("$CARGO_MANIFEST_DIR/embedded/js/stepwell")),
+        ("interpreter", include_dir!("$CARGO_MANIFEST_DIR/embedded/js/interpreter")),
     ],
     programs: &["node", "npm"],
     build: "interpreter/build.mjs",
