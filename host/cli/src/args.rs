@@ -38,9 +38,11 @@ pub enum Command {
     Parse(crate::commands::ParseArgs),
     /// Serve workflows over HTTP, with a page to watch their runs on
     #[command(after_help = "Example:\n  stepwell serve steps/approval --listen 127.0.0.1:8080")]
+    #[cfg(feature = "serve")]
     Serve(Box<crate::commands::ServeArgs>),
     /// Serve workflows and `validate` to an agent, as MCP tools on standard input and output
     #[command(after_help = "Example:\n  stepwell mcp steps/terraform-check --mount input=infra")]
+    #[cfg(feature = "serve")]
     Mcp(crate::commands::McpArgs),
     /// Do the work of runs on a Temporal cluster
     #[command(after_help = "Example:\n  stepwell worker steps/approval --temporal localhost:7233")]
@@ -51,6 +53,7 @@ pub enum Command {
     Graph(GraphArgs),
     /// Load folders of documents into a workflow's index, or try a search
     #[command(after_help = "Example:\n  stepwell index steps/corrective-rag docs --search 'memory limit'")]
+    #[cfg(feature = "resources")]
     Index(crate::commands::IndexArgs),
     /// Build each component that has a `build` folder or script. This runs that project's build scripts, unsandboxed
     #[command(after_help = "Example:\n  stepwell build steps/terraform-check")]
@@ -96,6 +99,11 @@ pub enum Command {
     /// Store a run that was exported
     #[command(after_help = "Example:\n  stepwell import steps/approval nightly.json")]
     Import(ImportArgs),
+    /// Print the script that completes these commands in a shell
+    #[command(
+        after_help = "Example:\n  stepwell completions bash > ~/.local/share/bash-completion/completions/stepwell"
+    )]
+    Completions(crate::commands::CompletionsArgs),
 }
 
 impl Command {
@@ -147,7 +155,21 @@ pub struct WorkerArgs {
     #[arg(value_name = "WORKFLOW", required = true)]
     pub workflows: Vec<PathBuf>,
     #[command(flatten)]
-    pub loading: crate::loading::Loading,
+    pub loading: Loading,
+}
+
+/// The flags of a command that loads several workflows.
+#[derive(Args, Clone)]
+pub struct Loading {
+    /// Point a mount at a folder, in each workflow that has it
+    #[arg(long, value_name = "NAME=DIR", value_parser = pair)]
+    pub mount: Vec<(String, String)>,
+    /// Set a limit, such as memory=512MiB, fuel=1e9 or timeout=2m
+    #[arg(long, value_name = "NAME=VALUE", value_parser = limit)]
+    pub limit: Vec<(Limit, u64)>,
+    /// Build the components first, as `stepwell build` does
+    #[arg(long)]
+    pub build: bool,
 }
 
 #[derive(Args)]

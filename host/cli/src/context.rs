@@ -6,7 +6,9 @@ use anyhow::{Context as _, Result};
 use etcetera::BaseStrategy;
 use stepwell::store::Sqlite;
 use stepwell::{CompilerProcess, Engine, Limit, Limits, Manifest, Open, Workflow};
-use stepwell_telemetry::{Metrics, Spans};
+
+#[cfg(feature = "resources")]
+use stepwell_resources::add_kinds;
 
 use crate::args::{StoredArgs, TemporalArgs, WorkflowArgs};
 use crate::terminal::Format;
@@ -20,8 +22,8 @@ pub struct Context {
     /// Where its runs are, in place of the store.
     pub temporal: Option<TemporalArgs>,
     /// These observe every engine that it makes.
-    pub metrics: Option<Metrics>,
-    pub spans: Option<Spans>,
+    #[cfg(feature = "serve")]
+    pub observers: crate::observers::Observers,
 }
 
 /// Whether a command uses the store.
@@ -41,9 +43,7 @@ impl Context {
     /// Those of `limits` that bound the host are its own.
     pub fn engine(&self, limits: impl IntoIterator<Item = (Limit, u64)>, keep: Keep) -> Result<Engine> {
         let for_host = limits.into_iter().filter(|(limit, _)| limit.is_for_host());
-        let engine = for_host.fold(stepwell_resources::add_kinds(Engine::builder()), |engine, (limit, value)| {
-            engine.limit(limit, value)
-        });
+        let engine = for_host.fold(add_kinds(Engine::builder()), |engine, (limit, value)| engine.limit(limit, value));
         let own_store = || Some(etcetera::choose_base_strategy().ok()?.data_dir().join("stepwell/runs.db"));
         let store = self.store.clone().or_else(own_store);
         let engine = match keep {
@@ -55,8 +55,8 @@ impl Context {
         let shared = self.temporal.iter().filter_map(|flags| flags.shared_storage.as_deref());
         let engine =
             shared.map(|place| place.trim_start_matches("file://")).fold(engine, stepwell::EngineBuilder::hide);
-        let engine = self.metrics.iter().cloned().fold(engine, stepwell::EngineBuilder::observer);
-        let engine = self.spans.iter().cloned().fold(engine, stepwell::EngineBuilder::observer);
+        #[cfg(feature = "serve")]
+        let engine = self.observers.add_to(engine);
         Ok(engine.compiler(self.compiler).build()?)
     }
 
@@ -107,4 +107,15 @@ impl Context {
         };
         format!("stepwell {}", words.map(quote).collect::<Vec<_>>().join(" "))
     }
+}
+
+/// Tells a manifest that declares one of the usual kinds why this build does not have it.
+#[cfg(not(feature = "resources"))]
+fn add_kinds(engine: stepwell::EngineBuilder) -> stepwell::EngineBuilder {
+    let lacking = |_: serde_json::Value, _: &mut stepwell::Site| {
+        Err::<stepwell::Methods, _>("this build of `stepwell` lacks the feature `resources`".into())
+    };
+    ["files", "http", "index", "llm", "mcp", "sandbox"]
+        .iter()
+        .fold(engine, |engine, kind| engine.resource_kind(kind, lacking))
 }

@@ -3,26 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::Args;
-use stepwell::{Engine, Limit, Manifest};
-use stepwell_server::Catalog;
+use stepwell::{Engine, Manifest};
 
-use crate::args::{limit, pair};
+use crate::args::Loading;
 use crate::context::{Context, Keep};
-
-/// The flags of a command that loads several workflows.
-#[derive(Args, Clone)]
-pub struct Loading {
-    /// Point a mount at a folder, in each workflow that has it
-    #[arg(long, value_name = "NAME=DIR", value_parser = pair)]
-    mount: Vec<(String, String)>,
-    /// Set a limit, such as memory=512MiB, fuel=1e9 or timeout=2m
-    #[arg(long, value_name = "NAME=VALUE", value_parser = limit)]
-    pub limit: Vec<(Limit, u64)>,
-    /// Build the components first, as `stepwell build` does
-    #[arg(long)]
-    pub build: bool,
-}
 
 impl Loading {
     /// The host's limits are those of the manifests, in order, and then the flags'.
@@ -41,13 +25,14 @@ impl Loading {
         crate::commands::prepare(engine, &manifests, self.build).await
     }
 
-    pub async fn catalog(&self, workflows: &[PathBuf], engine: &Engine) -> Result<Catalog> {
+    #[cfg(feature = "serve")]
+    pub async fn catalog(&self, workflows: &[PathBuf], engine: &Engine) -> Result<stepwell_server::Catalog> {
         self.prepare(workflows, engine).await?;
         let source = |path: &PathBuf| {
             let (path, flags) = (path.clone(), self.clone());
             move || flags.manifest(&path)
         };
-        Ok(Catalog::load(engine, workflows.iter().map(source).collect::<Vec<_>>()).await?)
+        Ok(stepwell_server::Catalog::load(engine, workflows.iter().map(source).collect::<Vec<_>>()).await?)
     }
 
     pub fn manifest(&self, path: &PathBuf) -> Result<Manifest, stepwell::Error> {

@@ -4,18 +4,19 @@ mod args;
 mod commands;
 mod context;
 mod fields;
+#[cfg(any(feature = "serve", feature = "temporal"))]
 mod loading;
+#[cfg(feature = "serve")]
+mod observers;
 #[cfg(feature = "temporal")]
 mod temporal;
 mod terminal;
 
 use std::process::ExitCode;
-use std::time::Duration;
 
 use clap::Parser;
 use serde_json::json;
 use stepwell::CompilerProcess;
-use stepwell_telemetry::{Metrics, Spans};
 
 use crate::args::{Anywhere, Cli, Command};
 use crate::context::Context;
@@ -41,31 +42,24 @@ fn main() -> ExitCode {
     let compiler = CompilerProcess::enter();
     let Cli { command, json, store } = Cli::parse();
     let format = if json { Format::Json } else { Format::Text };
-    let (metrics, spans) = (matches!(command, Command::Serve(_)).then(Metrics::default), spans(&command));
-    let temporal = command.temporal().cloned();
-    let exit =
-        execute(command, &Context { compiler, format, store, temporal, metrics, spans }).unwrap_or_else(|error| {
-            if format == Format::Json {
-                let faults =
-                    if let Some(stepwell::Error::Faults(faults)) = error.downcast_ref() { &faults[..] } else { &[] };
-                print_json(&json!({ "error": { "message": format!("{error:#}"), "faults": faults } })).ok();
-            }
-            say(format_args!("error: {error:#}"));
-            Exit::Refused
-        });
+    let context = Context {
+        compiler,
+        format,
+        store,
+        temporal: command.temporal().cloned(),
+        #[cfg(feature = "serve")]
+        observers: observers::Observers::of(&command),
+    };
+    let exit = execute(command, &context).unwrap_or_else(|error| {
+        if format == Format::Json {
+            let faults =
+                if let Some(stepwell::Error::Faults(faults)) = error.downcast_ref() { &faults[..] } else { &[] };
+            print_json(&json!({ "error": { "message": format!("{error:#}"), "faults": faults } })).ok();
+        }
+        say(format_args!("error: {error:#}"));
+        Exit::Refused
+    });
     ExitCode::from(exit as u8)
-}
-
-/// For the commands that move runs on. Telemetry that is set up wrongly stops none of them.
-fn spans(command: &Command) -> Option<Spans> {
-    use Command::{Cancel, Fork, Mcp, Resume, Run, Send, Serve};
-    if command.temporal().is_some()
-        || !matches!(command, Run(_) | Send(_) | Resume(_) | Cancel(_) | Fork(_) | Serve(_) | Mcp(_))
-    {
-        return None;
-    }
-    let spans = Spans::from_env(|warning| say(format_args!("warning: {warning}")));
-    spans.inspect_err(|error| say(format_args!("warning: no spans are exported: {error}"))).ok()?
 }
 
 fn execute(command: Command, context: &Context) -> anyhow::Result<Exit> {
@@ -80,9 +74,12 @@ fn execute(command: Command, context: &Context) -> anyhow::Result<Exit> {
             Command::Check(args) => commands::check(args, context).await,
             Command::Validate(args) => commands::validate(*args, context).await,
             Command::Parse(args) => commands::parse(&args),
+            #[cfg(feature = "serve")]
             Command::Serve(args) => commands::serve(*args, context).await,
+            #[cfg(feature = "serve")]
             Command::Mcp(args) => commands::mcp(args, context).await,
             Command::Graph(args) => commands::graph(args, context).await,
+            #[cfg(feature = "resources")]
             Command::Index(args) => commands::index(args, context).await,
             Command::Build(args) => commands::build(&args, context).await,
             Command::New(args) => commands::new(&args, context.format),
@@ -97,11 +94,14 @@ fn execute(command: Command, context: &Context) -> anyhow::Result<Exit> {
             Command::Replay(args) => commands::replay(args, context).await,
             Command::Prune(args) => commands::prune(args, context).await,
             Command::Export(args) => commands::export(args, context).await,
+            Command::Completions(args) => commands::completions(&args),
             Command::Import(args) => commands::import(args, context).await,
         }
     });
-    // A question may still be waiting for its line, so tasks are waited for only as long as their last spans take.
-    runtime.shutdown_timeout(if context.spans.is_some() { Duration::from_millis(200) } else { Duration::ZERO });
-    context.spans.iter().for_each(Spans::finish);
+    // A question may still be waiting for its line, so the runtime is not waited for.
+    #[cfg(feature = "serve")]
+    context.observers.finish(runtime);
+    #[cfg(not(feature = "serve"))]
+    runtime.shutdown_background();
     exit
 }

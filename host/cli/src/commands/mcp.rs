@@ -9,8 +9,8 @@ use stepwell_server::{Catalog, Mcp};
 
 use super::serve::say_reloaded;
 use crate::Exit;
+use crate::args::Loading;
 use crate::context::{Context, Keep};
-use crate::loading::Loading;
 use crate::terminal::{interrupted, say};
 
 #[derive(Args)]

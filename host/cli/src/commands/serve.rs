@@ -12,8 +12,8 @@ use stepwell_server::{Access, Bounds, Catalog, Server};
 use tokio::net::TcpSocket;
 
 use crate::Exit;
+use crate::args::Loading;
 use crate::context::{Context, Keep};
-use crate::loading::Loading;
 use crate::terminal::{Format, interrupted, print_compact, say};
 
 #[derive(Args)]
@@ -64,7 +64,7 @@ pub async fn serve(args: ServeArgs, context: &Context) -> Result<Exit> {
     let server = args.allow_host.iter().fold(Server::new(catalog.clone(), access).bounds(bounds), Server::allow_host);
     // Its clients are not told the host's paths.
     let server = server.mcp(args.agents.settings(&args.loading, context, None));
-    let server = server.metrics(context.metrics.clone().unwrap_or_default());
+    let server = server.metrics(context.observers.metrics.clone().unwrap_or_default());
     let stop = interrupted();
     catalog.recover().await?.iter().for_each(|left| say(format_args!("warning: {left}")));
     announce(listener.local_addr()?, made.as_deref(), &catalog, context.format)?;
