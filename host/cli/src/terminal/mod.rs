@@ -16,7 +16,9 @@ use serde::Serialize;
 
 pub use live::files_bar;
 pub use report::{cancelled, cut, outcome, show, time};
-pub use watch::{Watcher, interrupted};
+pub use watch::Watcher;
+#[cfg(any(feature = "serve", feature = "temporal"))]
+pub use watch::interrupted;
 pub use watched::{Entries, Watched};
 
 /// Indenting can make a deeply nested text a hundred times longer.
