@@ -1,10 +1,9 @@
 # Name your checks with `args: [--with, checks]`. It needs `stepwell` on the path.
-# pre-commit passes only the files that changed, so a `validate_all` sees only those.
 - id: stepwell-validate
   name: stepwell validate
-  description: Run sandboxed checks over the files that changed
-  entry: stepwell validate --allow-no-files
-  language: system
-  require_serial: true
+  description: Run sandboxed checks over the repository's files
   # The examples for `validate --test` are wrong on purpose.
-  exclude: '\.test/(pass|fail)/'
+  entry: stepwell validate . --exclude '*.test'
+  language: system
+  # A `validate_all` needs the files that did not change, too.
+  pass_filenames: false
