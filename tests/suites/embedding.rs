@@ -183,7 +183,32 @@ async fn progress_shows_workers_queues_and_batches() {
 async fn a_run_cannot_have_a_limit_of_the_host_or_a_strange_id() {
     let workflow = engine().build().unwrap().load(guest("unruly")).await.unwrap();
     let start = || workflow.start(json!({ "do": "nothing" }));
-    for start in [start().limit(Limit::HostMemory, 1), start().id("../a"), start().state([1])] {
+    for start in [
+        start().limit(Limit::HostMemory, 1),
+        start().id("../a"),
+        start().state([1]),
+        start().state(std::collections::BTreeMap::from([("n", u128::MAX)])),
+    ] {
         assert!(matches!(start.await, Err(Error::Input(_))));
     }
+}
+
+#[tokio::test]
+async fn runs_that_wait_in_memory_count_against_host_memory_until_they_end_or_are_dropped() {
+    let engine = engine().limit(Limit::HostMemory, 128 << 20).resource("probe", Probe::default()).build().unwrap();
+    let workflow = engine.load(scenario("question")).await.unwrap();
+    let park = async || {
+        let run = workflow.start(json!({})).state(json!({ "ballast": "x".repeat(12 << 20) })).await?;
+        run.idle().await.map(|_| run)
+    };
+    let mut runs = vec![park().await.unwrap(), park().await.unwrap(), park().await.unwrap()];
+    assert_eq!(
+        park().await.unwrap_err().to_string(),
+        "no run can start until some that wait in memory have ended; the limit `host_memory` is 128 MiB. Raise it with \
+         `--limit host_memory=256MiB`, or keep runs in a store"
+    );
+    runs[0].cancel().await.unwrap();
+    runs.push(park().await.unwrap());
+    drop(runs.remove(1));
+    park().await.unwrap();
 }

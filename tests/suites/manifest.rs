@@ -71,6 +71,8 @@ fn each_mistake_gets_its_line_and_a_remedy() {
         ("path = \"checks.wasm\"", ""),
         ("\"full\"", "full"),
         (FULL, ""),
+        ("sha256 = \"00\"", "script = { language = 'js', name = 'a', text = '' }"),
+        ("[steps.check]", "[steps.check]\nresources = ['llm']"),
     ];
     assert_snapshot!(mistakes.map(|(from, to)| read(&FULL.replace(from, to)).unwrap_err()).join("\n"), @r#"
     stepwell.toml: line 1: unknown key `nmae`; did you mean `name`?
@@ -88,6 +90,8 @@ fn each_mistake_gets_its_line_and_a_remedy() {
     stepwell.toml: `[components.checks]` has no `path`. Add `path = "checks.wasm"`
     stepwell.toml: line 1: invalid boolean, expected `false`
     stepwell.toml: it has no component. Add `[components.NAME]`, with `path = "NAME.wasm"` under it
+    stepwell.toml: unknown key `script` under `[components.checks]`. Give a script's file as `path`
+    stepwell.toml: `[steps.check]` has `resources` or `mounts`, but those are granted to all of a component's steps. Put them under `[components.NAME]`
     "#);
 }
 

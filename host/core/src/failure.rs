@@ -90,6 +90,7 @@ pub struct Allowed {
 
 impl Failure {
     /// A failure with nothing but a cause and a message.
+    #[doc(hidden)]
     pub fn new(cause: Cause, message: impl Into<String>) -> Box<Self> {
         Box::new(Self {
             cause,
@@ -122,6 +123,7 @@ impl Failure {
     }
 
     /// `what` passed a limit that the operator can raise.
+    #[doc(hidden)]
     pub fn past(limit: Limit, value: u64, what: impl fmt::Display) -> Box<Self> {
         Self::of_limit(limit, value, what, &limit.remedy(value))
     }

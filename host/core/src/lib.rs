@@ -1,5 +1,7 @@
 //! The semantics of a Stepwell run, with no I/O, clock or randomness of its own.
 //!
+//! This is plumbing: depend on `stepwell`, which re-exports all of it that is stable. The rest may change in any release.
+//!
 //! - A [`Graph`] is a workflow's checked wiring.
 //! - A [`Machine`] is one run. It takes a [`Record`] and gives [`Command`]s, so a run is a fold over its journal.
 //! - An [`Execution`] is one pass of a step over its input. Everything that the step learns from outside goes through
@@ -35,8 +37,7 @@ pub use machine::{
 };
 pub use record::{CallId, Commit, End, Happening, Need, Output, Record, RequestId, ResourceCall, Timestamp, Wait};
 pub use recording::{Recording, Segment};
-#[doc(hidden)]
-pub use schema::Schema;
-pub use state::{Change, Path, State};
+pub use schema::{Schema, SchemaError};
+pub use state::{Change, Path, State, check_exact};
 pub use stream::{Ending, Entry, Item, Request, Trace};
 pub use usage::{Tokens, Usage};

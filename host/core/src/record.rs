@@ -129,6 +129,13 @@ pub enum Happening {
     },
 }
 
+impl Happening {
+    /// A resource call ended after `micros`, and has counted the tokens and the fuel in `used`.
+    pub fn returned(ticket: Ticket, result: Result<Json, StepError>, micros: u64, used: Usage) -> Self {
+        Self::Returned { ticket, result, micros, tokens: used.tokens }
+    }
+}
+
 /// How an execution ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -9,6 +9,7 @@ use crate::{CallId, Event, Failure, Json, Name, Timestamp, Usage, Verdict, kinds
 
 /// One entry of a run's stream.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Entry {
     /// Its place in the stream, from 0. A preview or a traced entry has no place of its own, and has that of the next.
     pub number: u64,
@@ -16,6 +17,13 @@ pub struct Entry {
     pub at: Timestamp,
     /// What happened.
     pub item: Item,
+}
+
+impl Entry {
+    #[doc(hidden)]
+    pub fn new(number: u64, at: Timestamp, item: Item) -> Self {
+        Self { number, at, item }
+    }
 }
 
 /// What an entry of the stream says.
@@ -58,6 +66,13 @@ pub struct Trace {
     pub call: CallId,
     /// The attempt, from 1.
     pub attempt: u32,
+}
+
+impl Trace {
+    #[doc(hidden)]
+    pub fn new(step: Name, call: CallId, attempt: u32) -> Self {
+        Self { step, call, attempt }
+    }
 }
 
 /// A question that a run has open.

@@ -1,4 +1,11 @@
-//! Small pieces of messages.
+//! Pieces of messages, so that a resource's errors read as the engine's do and stay short whatever a step passes.
+//!
+//! ```
+//! # use stepwell_core::text::{did_you_mean, excerpt, list};
+//! let (asked, known) = ("serach", ["search", "count"]);
+//! let message = format!("`{}` is not one of {}{}", excerpt(asked, 100), list(known), did_you_mean(asked, known));
+//! assert_eq!(message, "`serach` is not one of `search`, `count`; did you mean `search`?");
+//! ```
 
 use std::fmt::Display;
 

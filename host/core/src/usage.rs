@@ -24,6 +24,7 @@ pub struct Usage {
 
 impl Usage {
     /// What one execution used.
+    #[doc(hidden)]
     pub fn new(fuel: u64, peak_memory: u64, time: Duration) -> Self {
         Self { fuel, peak_memory, micros: time.as_micros().try_into().unwrap_or(u64::MAX), ..Self::default() }
     }
@@ -63,6 +64,11 @@ pub struct Tokens {
 }
 
 impl Tokens {
+    /// So many read, and so many written.
+    pub fn new(input: u64, output: u64) -> Self {
+        Self { input, output }
+    }
+
     /// Whether there are none.
     pub fn is_zero(&self) -> bool {
         *self == Self::default()

@@ -13,13 +13,23 @@ use tokio::sync::{OnceCell, Semaphore};
 use crate::journal::Keeper;
 use crate::memory::{RunMemory, default_host_memory};
 use crate::resource::{Kinds, Resources};
-use crate::store::{Blob, Query, RunInfo, Store};
+use crate::store::{Blob, Store};
 use crate::{
-    CompilerProcess, Component, Detail, Error, Language, Limit, Limits, Manifest, Name, Observer, Open, OpenError,
-    Outline, Resource, Site, Source, Workflow,
+    CompilerProcess, Component, Detail, Error, Language, Limit, Limits, Manifest, Observer, OpenError, Outline,
+    Resource, Site, Source, Workflow,
 };
 
 /// Loads workflows, and runs their calls in one pool of instances. Make one, and clone it freely.
+///
+/// ```no_run
+/// use stepwell::{Engine, Limit};
+///
+/// # async fn example() -> Result<(), stepwell::Error> {
+/// let engine = Engine::builder().limit(Limit::Memory, 64 << 20).build()?;
+/// let workflow = engine.load("steps/terraform-check").await?;
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone)]
 pub struct Engine(pub(crate) Arc<Shared>);
 
@@ -31,7 +41,7 @@ pub(crate) struct Shared {
     pub resources: Resources,
     pub kinds: Kinds,
     pub run_slots: Option<Arc<Semaphore>>,
-    pub run_memory: RunMemory,
+    pub run_memory: Arc<RunMemory>,
     /// Each run that is at work holds a reference.
     pub working: Arc<()>,
     pub keeper: Option<Arc<Keeper>>,
@@ -96,60 +106,9 @@ impl Engine {
         crate::workflow::inspect(self, Manifest::from(component)).await
     }
 
-    /// A stored run, on the code that it began with and under what its manifest file says today. For a workflow that was
-    /// made in code, use [`Workflow::open`]. A run whose manifest is gone can be read, but not acted on.
-    pub fn open(&self, id: &str) -> Open {
-        Open::new(self, None, id, None)
-    }
-
-    /// What the store knows of one run.
-    pub async fn run(&self, id: &str) -> Result<Option<RunInfo>, Error> {
-        let id = Name::from(id);
-        self.keeper()?.ask(move |store| store.run(&id)).await
-    }
-
-    /// Stops the runs that this engine has in memory, and gives them up for another host to go on with. Call it last.
-    pub async fn release_runs(&self) -> Result<(), Error> {
-        let runs = self.keeper()?.all();
-        futures_util::future::join_all(runs.iter().map(|run| run.release())).await.into_iter().collect()
-    }
-
     /// How many runs are at work, or queued for it.
     pub fn working(&self) -> usize {
         Arc::strong_count(&self.0.working) - 1
-    }
-
-    /// Stored runs, newest first.
-    pub async fn runs(&self, query: Query) -> Result<Vec<RunInfo>, Error> {
-        self.keeper()?.ask(move |store| store.runs(&query)).await
-    }
-
-    /// Removes those of these stored runs that have ended, with their child runs, and the code and payloads that only
-    /// they need. Gives their ids.
-    pub async fn prune(&self, ids: impl IntoIterator<Item = impl Into<Name>>) -> Result<Vec<Name>, Error> {
-        let (keeper, mut ids) = (self.keeper()?, ids.into_iter().map(Into::into).collect::<Vec<_>>());
-        let remove = move |store: &dyn Store| {
-            let mut removed = Vec::new();
-            while !ids.is_empty() {
-                for id in store.delete(&std::mem::take(&mut ids))? {
-                    let children =
-                        store.runs(&Query { prefix: Some(crate::run::children_of(&id)), ..Query::default() })?;
-                    ids.extend(children.into_iter().map(|child| child.id));
-                    removed.push(id);
-                }
-            }
-            Ok(removed)
-        };
-        let removed = keeper.ask(remove).await?;
-        removed.iter().filter_map(|id| keeper.find(id)).for_each(|run| keeper.forget(&run.id, &*run));
-        Ok(removed)
-    }
-
-    pub(crate) fn keeper(&self) -> Result<&Arc<Keeper>, Error> {
-        self.0
-            .keeper
-            .as_ref()
-            .ok_or_else(|| Error::Unavailable("this needs a store. Give the engine one with `store`".into()))
     }
 
     /// An engine on the same instances, cache and limits, with no store, no resources, no observers and no `max_runs`.
@@ -163,7 +122,7 @@ impl Engine {
             resources: Resources::default(),
             kinds: Kinds::default(),
             run_slots: None,
-            run_memory: RunMemory::new(limits.get(Limit::HostMemory) / 4),
+            run_memory: RunMemory::new(limits.get(Limit::HostMemory) / 4).into(),
             working: Arc::default(),
             keeper: None,
             cache: cache.clone(),
@@ -273,7 +232,7 @@ impl EngineBuilder {
             resources,
             kinds,
             run_slots: max_runs.map(|runs| Arc::new(Semaphore::new(runs.get().min(Semaphore::MAX_PERMITS)))),
-            run_memory: RunMemory::new(memory / 4),
+            run_memory: RunMemory::new(memory / 4).into(),
             cache: cache.clone(),
             interpreters,
             interpreter_code: Arc::default(),
@@ -289,5 +248,14 @@ impl EngineBuilder {
 impl std::fmt::Debug for Engine {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Engine").field("limits", &self.0.limits).finish_non_exhaustive()
+    }
+}
+
+impl std::fmt::Debug for EngineBuilder {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("EngineBuilder")
+            .field("limits", &self.limits)
+            .field("cache", &self.cache)
+            .finish_non_exhaustive()
     }
 }

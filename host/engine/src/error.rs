@@ -44,7 +44,7 @@ pub enum Error {
     /// The store has no run with this id.
     #[error("the store has no run `{0}`")]
     UnknownRun(String),
-    /// A stored run cannot be acted on now, and was left as it is.
+    /// A run cannot be started or acted on now. Nothing was changed.
     #[error("{0}")]
     Unavailable(String),
     /// The store cannot be read or written. Nothing was acknowledged that it does not hold.

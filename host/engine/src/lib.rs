@@ -21,12 +21,22 @@
 //! # }
 //! ```
 //!
+//! | Type | Lives for | Is made by |
+//! |---|---|---|
+//! | [`Engine`] | the process | [`Engine::builder`] |
+//! | [`Workflow`] | as long as it or a run of it is held | [`Engine::load`], from a folder, a [`Manifest`] or a [`Component`] |
+//! | [`Run`] | as long as it is held, or has work | [`Workflow::start`] or [`Workflow::open`] |
+//!
+//! A step acts on the world only through a [`Resource`], and an [`Observer`] is told of all work.
+//!
 //! Runs are kept in memory, unless the engine is given a [`store`].
 //!
 //! Calls run on the tokio runtime that started their run, which needs its timers enabled, and all cores only if it has
 //! several threads. A busy step yields to the runtime every few milliseconds.
+//!
+//! The one feature, `sqlite`, is on by default and gives `store::Sqlite`.
 
-#![warn(missing_docs)]
+#![warn(missing_docs, missing_debug_implementations)]
 
 mod engine;
 mod error;
@@ -48,17 +58,16 @@ pub use observer::{
     Detail, ObservedCall, ObservedResourceCall, ObservedRun, Observer, ResourceOutcome, WorkflowObserver,
 };
 pub use past::{CallRecord, Difference, Fork, History, Moment, Replay, ResourceUse, StateChange};
-pub use resource::{Lent, Methods, OpenError, Resource, ResourceCall, Setting, Site};
+pub use resource::{Lent, Methods, OpenError, Resource, ResourceCall, Secrets, Setting, Site};
 #[doc(hidden)]
 pub use run::detached;
 pub use run::{Answer, Events, Open, Report, Run, Start};
 pub use script::Language;
-pub use stepwell_core::graph::{Check, CheckOptions, Fault, Retry, StateAccess, StepOptions, Trigger};
+pub use stepwell_core::graph::{CheckOptions, Fault, Retry, StateAccess, StepOptions, Trigger, WiringCheck};
 pub use stepwell_core::{
     Allowed, BatchProgress, CallId, Cause, Ending, Entry, Event, Failure, Item, Json, Limit, LimitError, Limits, Name,
-    Progress, Refusal, Request, Role, Status, StepError, StepProgress, Timestamp, Tokens, Trace, Usage, Verdict, kinds,
+    Progress, Refusal, Request, Role, Schema, SchemaError, Status, StepError, StepProgress, Timestamp, Tokens, Trace,
+    Usage, Verdict, kinds, text,
 };
-#[doc(hidden)]
-pub use stepwell_core::{Schema, text};
 pub use stepwell_sandbox::CompilerProcess;
 pub use workflow::{ComponentOutline, KindOutline, Outline, StepOutline, Workflow};

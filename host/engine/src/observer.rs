@@ -8,6 +8,26 @@ use crate::{Ending, Failure, Name, StepError, Timestamp, Tokens, Trace, Usage, V
 
 /// Is told of the work that an engine does, as each piece of it ends. It hears nothing of a replay, or of a run that is
 /// read back.
+///
+/// ```
+/// use stepwell::{Name, ObservedCall, ObservedRun, Observer, WorkflowObserver};
+///
+/// struct Log;
+///
+/// impl Observer for Log {
+///     fn workflow(&self, _name: &str, _steps: &[Name]) -> Box<dyn WorkflowObserver> {
+///         Box::new(Log)
+///     }
+/// }
+///
+/// impl WorkflowObserver for Log {
+///     fn call(&self, run: &ObservedRun, call: &ObservedCall) {
+///         eprintln!("{}: `{}` burnt {} fuel", run.id, call.trace.step, call.usage.fuel);
+///     }
+/// }
+///
+/// let engine = stepwell::Engine::builder().observer(Log);
+/// ```
 pub trait Observer: Send + Sync + 'static {
     /// Called once for each loaded workflow, when it first does any work.
     fn workflow(&self, name: &str, steps: &[Name]) -> Box<dyn WorkflowObserver>;
@@ -20,6 +40,7 @@ pub trait Observer: Send + Sync + 'static {
 
 /// How much an observer wants. The engine gathers what the keenest of them does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum Detail {
     /// Outcomes, durations and usage.
     #[default]
@@ -30,16 +51,17 @@ pub enum Detail {
     Content,
 }
 
-/// Is called by the task that does the work, with no lock held. It must not block or panic.
+/// Is called by the task that does the work, with no lock held. It must not block or panic. Each method
+/// defaults to doing nothing.
 pub trait WorkflowObserver: Send + Sync {
     /// A run has ended, or one that was resumed has come to rest. The store may not have that yet.
-    fn run(&self, run: &ObservedRun, ending: Option<&Ending>, usage: Usage);
+    fn run(&self, _run: &ObservedRun, _ending: Option<&Ending>, _usage: Usage) {}
 
     /// A call has given back its worker, or has conflicted. If it goes on later, that is told as another.
-    fn call(&self, run: &ObservedRun, call: &ObservedCall);
+    fn call(&self, _run: &ObservedRun, _call: &ObservedCall) {}
 
     /// A resource call is over.
-    fn resource_call(&self, run: &ObservedRun, call: &ObservedResourceCall, outcome: ResourceOutcome);
+    fn resource_call(&self, _run: &ObservedRun, _call: &ObservedResourceCall, _outcome: ResourceOutcome) {}
 
     /// The [`origin`](ObservedRun::origin) of the child run that `call` is about to start. Defaults to none.
     fn origin(&self, _run: &ObservedRun, _call: &ObservedResourceCall) -> Option<String> {

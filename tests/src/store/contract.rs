@@ -9,31 +9,27 @@ use super::Storing;
 
 /// Takes run `id` from `from` records to `records`, with those two numbers as the chunk.
 fn append(id: &str, from: u8, records: u8) -> Append {
-    let run = RunInfo {
-        id: id.into(),
-        workflow: "flow".into(),
-        status: Status::Running,
-        started: Timestamp(5),
-        updated: Timestamp(10 + u64::from(records)),
-        wakes: None,
-        labels: [("tenant".into(), "é \"'".into())].into(),
-        records: records.into(),
-        entries: u64::from(records) * 2,
-        bytes: u64::from(records) << 33,
-        deaths: 0,
-        plan: [7; 32],
-    };
-    let chunk = vec![from, records];
-    Append { run, from: from.into(), chunk, snapshot: None, blobs: vec![], replies: vec![], release: false }
+    let (mut run, count) = (RunInfo::new(id, "flow", Timestamp(5), [7; 32]), u64::from(records));
+    (run.updated, run.records, run.entries, run.bytes) = (Timestamp(10 + count), count, count * 2, count << 33);
+    run.labels.insert("tenant".into(), "é \"'".into());
+    Append::new(run, from.into(), vec![from, records])
 }
 
-fn with_status(status: Status, mut append: Append) -> Append {
-    append.run.status = status;
+fn changed(mut append: Append, change: impl FnOnce(&mut Append)) -> Append {
+    change(&mut append);
     append
 }
 
+fn with_snapshot(snapshot: &[u8], append: Append) -> Append {
+    changed(append, |append| append.snapshot = Some(snapshot.into()))
+}
+
+fn with_status(status: Status, append: Append) -> Append {
+    changed(append, |append| append.run.status = status)
+}
+
 fn released(status: Status, append: Append) -> Append {
-    Append { release: true, ..with_status(status, append) }
+    changed(with_status(status, append), |append| append.release = true)
 }
 
 fn make(store: &impl Store, appends: &[Append]) {
@@ -46,12 +42,9 @@ fn deaths(claim: Claim) -> u32 {
 }
 
 pub fn what_is_appended_is_read_back_by_a_later_host<S: Storing>(folder: &Path) {
-    let mut last = Append { snapshot: Some(vec![0, 255]), ..append("a", 5, 6) };
+    let mut last = with_snapshot(&[0, 255], append("a", 5, 6));
     last.run.wakes = Some(Timestamp(u64::MAX));
-    make(
-        &S::connect(folder),
-        &[append("a", 0, 2), Append { snapshot: Some(vec![1]), ..append("a", 2, 5) }, last.clone()],
-    );
+    make(&S::connect(folder), &[append("a", 0, 2), with_snapshot(&[1], append("a", 2, 5)), last.clone()]);
     let store = S::connect(folder);
     assert_eq!(store.run("a").unwrap(), Some(last.run));
     assert_eq!(store.chunks("a", 0, 9).unwrap(), [[0, 2], [2, 5], [5, 6]]);
@@ -121,30 +114,30 @@ pub fn runs_are_listed_newest_first_by_workflow_status_and_page<S: Storing>(fold
     make(&store, &[append("c", 0, 1), with_status(Status::Failed, append("a", 0, 1)), other, append("c", 1, 2)]);
     let ids = |query| store.runs(&query).unwrap().iter().map(|run| &*run.id).collect::<String>();
     assert_eq!(ids(Query::default()), "bac");
-    assert_eq!(ids(Query { workflow: Some("flow".into()), ..Query::default() }), "ac");
-    assert_eq!(ids(Query { status: Some(Status::Running), ..Query::default() }), "bc");
-    assert_eq!(ids(Query { before: Some("b".into()), most: Some(1), ..Query::default() }), "a");
+    assert_eq!(ids(Query::default().workflow("flow")), "ac");
+    assert_eq!(ids(Query::default().status(Status::Running)), "bc");
+    assert_eq!(ids(Query::default().before("b").most(1)), "a");
 }
 
 pub fn runs_are_found_by_the_start_of_their_id_taken_as_plain_text<S: Storing>(folder: &Path) {
     let store = S::connect(folder);
     make(&store, &["a:2", "a", "A:1", "a:3", "ab:1", "a_:1", "b:a:", "a:"].map(|id| append(id, 0, 1)));
     make(&store, &[with_status(Status::Failed, append("a:1", 0, 1))]);
-    let ids = |prefix: &str, query| {
-        let runs = store.runs(&Query { prefix: Some(prefix.into()), ..query }).unwrap();
+    let ids = |prefix: &str, query: Query| {
+        let runs = store.runs(&query.prefix(prefix)).unwrap();
         runs.iter().map(|run| &*run.id).collect::<Vec<_>>().join(" ")
     };
     assert_eq!(["a:", "a_", "%", "c"].map(|prefix| ids(prefix, Query::default())), ["a:1 a: a:3 a:2", "a_:1", "", ""]);
-    assert_eq!(ids("a:", Query { most: Some(1), ..Query::default() }), "a:1");
-    assert_eq!(ids("a:", Query { before: Some("ab:1".into()), ..Query::default() }), "a:3 a:2");
-    assert_eq!(ids("a:", Query { status: Some(Status::Failed), ..Query::default() }), "a:1");
-    assert_eq!(ids("a:", Query { workflow: Some("other".into()), ..Query::default() }), "");
+    assert_eq!(ids("a:", Query::default().most(1)), "a:1");
+    assert_eq!(ids("a:", Query::default().before("ab:1")), "a:3 a:2");
+    assert_eq!(ids("a:", Query::default().status(Status::Failed)), "a:1");
+    assert_eq!(ids("a:", Query::default().workflow("other")), "");
 }
 
 pub fn only_ended_runs_with_no_owner_are_deleted<S: Storing>(folder: &Path) {
     let store = S::connect(folder);
     let statuses = [Status::Running, Status::Waiting, Status::Completed, Status::Failed, Status::Cancelled];
-    let snapped = |id: &str| Append { snapshot: Some(vec![1]), ..append(id, 0, 1) };
+    let snapped = |id: &str| with_snapshot(&[1], append(id, 0, 1));
     make(&store, &statuses.map(|status| released(status, snapped(&status.to_string()))));
     make(&store, &[with_status(Status::Failed, append("owned", 0, 1))]);
     let ids = ["running", "waiting", "owned", "unknown", "completed", "failed", "cancelled"].map(Name::from);
@@ -160,7 +153,8 @@ pub fn a_blob_lasts_as_long_as_a_run_that_refers_to_it<S: Storing>(folder: &Path
     let digest = std::array::from_fn(|at| u8::from_str_radix(&hex[2 * at..][..2], 16).unwrap());
     let (store, blob) = (S::connect(folder), Blob { digest, bytes: b"abc"[..].into() });
     for id in ["a", "b"] {
-        make(&store, &[Append { blobs: vec![blob.clone(); 2], ..released(Status::Completed, append(id, 0, 1)) }]);
+        let ended = released(Status::Completed, append(id, 0, 1));
+        make(&store, &[changed(ended, |append| append.blobs = vec![blob.clone(); 2])]);
     }
     for (id, left) in [("a", Some(b"abc".to_vec())), ("b", None)] {
         store.delete(&[id.into()]).unwrap();
@@ -172,7 +166,7 @@ pub fn a_message_reaches_the_owner_until_it_is_replied_to<S: Storing>(folder: &P
     let (owner, sender) = (S::connect(folder), S::connect(folder));
     make(&owner, &[append("a", 0, 1)]);
     let number = sender.post("a", b"hello").unwrap();
-    let reply = |from| Append { replies: vec![(number, b"done".into())], ..append("a", from, from) };
+    let reply = |from| changed(append("a", from, from), |append| append.replies = vec![(number, b"done".into())]);
     assert_eq!(owner.append(&[reply(9)]).unwrap(), [false]);
     for _ in 0..2 {
         assert_eq!(owner.news().unwrap().messages, [(number, "a".into(), b"hello".into())]);

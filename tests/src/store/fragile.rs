@@ -34,7 +34,7 @@ impl Fragile {
     }
 
     fn with<T>(&self, ask: impl FnOnce(&dyn Store) -> Stored<T>) -> Stored<T> {
-        ask(self.0.store.read().unwrap().as_deref().ok_or(StoreError("the store is disconnected".into()))?)
+        ask(self.0.store.read().unwrap().as_deref().ok_or(StoreError::new("the store is disconnected"))?)
     }
 }
 
@@ -43,7 +43,7 @@ impl Store for Fragile {
         if self.0.room.try_update(SeqCst, SeqCst, |room| room.checked_sub(1)).is_err() {
             // As a sync does, it takes a while to fail. Whatever does not wait for it has time to show.
             std::thread::sleep(std::time::Duration::from_millis(10));
-            return Err(StoreError("the store is full".into()));
+            return Err(StoreError::new("the store is full"));
         }
         self.with(|store| store.append(appends))
     }

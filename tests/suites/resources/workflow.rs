@@ -1,7 +1,7 @@
 //! Child runs on a store. How they behave on any hosting is in the conformance suite.
 
 use serde_json::json;
-use stepwell::store::{Query, Sqlite};
+use stepwell::store::{Append, Claim, Query, Sqlite, Store};
 use stepwell::{Engine, Status};
 use stepwell_tests::conformance::children::{family, through_child};
 use stepwell_tests::conformance::restarts::{begin, host, park, recover};
@@ -59,9 +59,59 @@ fn a_child_is_answered_only_through_its_parent_and_is_never_begun_again() {
         engine.open("it").await.unwrap().export().await.unwrap()
     });
     host::<Sqlite>(elsewhere.path()).live(async |engine| {
-        let run = engine.load(family()).await.unwrap().import(&document).await.unwrap();
+        let mut document: serde_json::Value = serde_json::from_str(&document).unwrap();
+        document["runs"][1]["id"] = "no-child-of-its".into();
+        let run = engine.load(family()).await.unwrap().import(&document.to_string()).await.unwrap();
         run.send(reply(1, "yes")).await.unwrap();
         assert_eq!(run.finish().await.unwrap().failure.unwrap().kind.as_deref(), Some("child-lost"));
+        assert_eq!(statuses(engine).await, [Status::Failed]);
+    });
+}
+
+#[test]
+fn an_exported_run_goes_on_elsewhere_with_its_children_and_theirs() {
+    let (folder, elsewhere, probe) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap(), Probe::default());
+    park::<Sqlite>(folder.path(), family(), through_child(json!([[["child", [[["note", "once"], ["ask", 1]]]]]])));
+    let document =
+        host::<Sqlite>(folder.path()).live(async |engine| engine.open("it").await.unwrap().export().await.unwrap());
+    Host::new::<Sqlite>(elsewhere.path(), probe.clone()).live(async |engine| {
+        let run = engine.load(family()).await.unwrap().import(&document).await.unwrap();
+        assert_eq!(statuses(engine).await, [Status::Waiting; 3]);
+        run.send(reply(1, "yes")).await.unwrap();
+        assert_eq!((result(&run).await, probe.notes()), (json!([[[1, "yes"]]]), vec![]));
+    });
+}
+
+#[test]
+fn with_its_manifest_gone_a_family_is_cancelled_and_pruned_but_no_child_by_itself() {
+    let folder = tempfile::tempdir().unwrap();
+    for file in ["stepwell.toml", "family.py"] {
+        std::fs::copy(stepwell_tests::root().join("tests/guests/family").join(file), folder.path().join(file)).unwrap();
+    }
+    let manifest = stepwell::Manifest::open(&folder).unwrap();
+    park::<Sqlite>(folder.path(), manifest, through_child(json!([[["child", [[["ask", 1]]]]]])));
+    std::fs::remove_file(folder.path().join("stepwell.toml")).unwrap();
+    host::<Sqlite>(folder.path()).live(async |engine| {
+        engine.open("it").await.unwrap().cancel().await.unwrap();
+        assert_eq!(statuses(engine).await, [Status::Cancelled; 3]);
+        let children = engine.runs(Query::default().most(2)).await.unwrap();
+        assert_eq!(engine.prune(children.into_iter().map(|run| run.id)).await.unwrap(), []);
+        assert_eq!(engine.prune(["it"]).await.unwrap().len(), 3);
+    });
+}
+
+#[test]
+fn pruning_a_run_takes_the_child_that_a_crash_left_waiting() {
+    let folder = tempfile::tempdir().unwrap();
+    park::<Sqlite>(folder.path(), family(), through_child(json!([[["ask", 1]]])));
+    let host = host::<Sqlite>(folder.path());
+    let Claim::Claimed(run) = host.store.claim("it").unwrap() else { panic!("its host is dead") };
+    let mut ended = Append::new(*run.clone(), run.records, Vec::new());
+    (ended.run.status, ended.release) = (Status::Cancelled, true);
+    host.store.append(&[ended]).unwrap();
+    host.live(async |engine| {
+        assert_eq!(statuses(engine).await, [Status::Cancelled, Status::Waiting]);
+        assert_eq!((engine.prune(["it"]).await.unwrap().len(), statuses(engine).await), (2, vec![]));
     });
 }
 

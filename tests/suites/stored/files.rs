@@ -66,3 +66,27 @@ fn a_run_with_a_flipped_bit_is_refused_and_the_others_go_on() {
         assert_eq!(result(&other).await, "hello");
     });
 }
+
+#[test]
+fn a_backup_with_a_rollback_journal_is_put_back_in_wal_mode() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("runs.db");
+    drop(Sqlite::open(&path).unwrap());
+    // SQLite's header has 2 at bytes 18 and 19 for WAL, and 1 for a rollback journal.
+    let mut bytes = fs::read(&path).unwrap();
+    bytes[18..20].fill(1);
+    fs::write(&path, bytes).unwrap();
+    drop(Sqlite::open(&path).unwrap());
+    assert_eq!(fs::read(&path).unwrap()[18..20], [2, 2]);
+}
+
+#[test]
+fn pruning_gives_back_more_room_than_one_commit_frees() {
+    let folder = tempdir().unwrap();
+    host(&folder).live(async |engine| {
+        let run = begin(engine, scenario("question"), json!({ "large": "x".repeat(10 << 20) })).await;
+        run.cancel().await.unwrap();
+        assert_eq!(engine.prune(["it"]).await.unwrap().len(), 1);
+        assert!(fs::metadata(folder.path().join("runs.db")).unwrap().len() < 100_000);
+    });
+}

@@ -76,6 +76,21 @@ fn a_resource_or_the_state_that_is_taken_away_is_denied() {
 }
 
 #[test]
+fn a_commit_that_the_states_schema_refused_stays_refused_once_the_state_is_taken_away() {
+    let actions = json!([{ "set": [["n"], true] }, { "return": ["StopEvent", {}] }]);
+    let component = raw(json!({
+        "steps": [{ "name": "only", "any": ["StartEvent"], "emits": ["StopEvent"], "do": actions }],
+        "options": { "state_schema": { "properties": { "n": { "type": "integer" } } } },
+    }));
+    let folder = tempdir().unwrap();
+    park::<Sqlite>(folder.path(), component.clone().into(), json!({}));
+    host(&folder).live(async |engine| {
+        let run = open(engine, component.state(StateAccess::Read).into()).await;
+        assert_eq!(failure(&run, Cause::StepError).await.kind.as_deref(), Some("bad-state"));
+    });
+}
+
+#[test]
 fn an_imported_run_gets_the_importers_folder_and_is_held_to_its_manifest() {
     let (there, here, first, second) = (folder_of("there"), folder_of("here"), tempdir().unwrap(), tempdir().unwrap());
     let theirs = reader(there.path(), &["*.txt", ".env"]);

@@ -97,7 +97,7 @@ fn a_long_run_reads_the_same_through_snapshots_forks_and_an_import() {
         for at in [3, 1000, 1001, 2502] {
             assert_eq!(run.at(at).await.unwrap().state["total"], expected[at as usize - 3]);
         }
-        let journal = |document: &str| serde_json::from_str::<Value>(document).unwrap()["journal"].take();
+        let journal = |document: &str| serde_json::from_str::<Value>(document).unwrap()["runs"][0]["journal"].take();
         assert!(journal(&run.export().await.unwrap()) == journal(&document));
     });
 }
@@ -112,7 +112,7 @@ fn a_document_with_records_missing_or_out_of_order_never_panics_the_host() {
         }
         run.finish().await.unwrap();
         let mut document: Value = serde_json::from_str(&run.export().await.unwrap()).unwrap();
-        let (journal, workflow) = (document["journal"].as_array().unwrap().clone(), run.workflow());
+        let (journal, workflow) = (document["runs"][0]["journal"].as_array().unwrap().clone(), run.workflow());
         for place in (0..journal.len() - 1).step_by(3) {
             let mut changed = journal.clone();
             if place % 2 == 0 {
@@ -120,7 +120,8 @@ fn a_document_with_records_missing_or_out_of_order_never_panics_the_host() {
             } else {
                 changed.swap(place, place + 1)
             }
-            (document["id"], document["journal"]) = (json!(format!("changed-{place}")), json!(changed));
+            (document["runs"][0]["id"], document["runs"][0]["journal"]) =
+                (json!(format!("changed-{place}")), json!(changed));
             match workflow.import(&document.to_string()).await {
                 Ok(run) => assert!(!history(&run).await.is_empty() && run.cancel().await.is_ok()),
                 Err(error) => assert!(matches!(error, Error::Input(_)), "{error}"),

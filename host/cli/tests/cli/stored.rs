@@ -197,14 +197,18 @@ fn a_far_timer_parks_the_run_and_one_that_is_due_fires_at_the_next_resume() {
 }
 
 #[test]
-fn without_its_manifest_a_run_can_be_read_and_is_otherwise_left_alone() {
+fn without_its_manifest_a_run_can_only_be_read_cancelled_and_pruned() {
     let desk = Desk::asked();
+    desk.json("run . --id other", 3);
     let before = desk.json("show it", 0);
     desk.run("mv stepwell.toml away");
-    for command in [&format!("send it {ANSWER}"), "resume it", "cancel it", "fork it --at 1"] {
+    for command in [&format!("send it {ANSWER}"), "resume it", "fork it --at 1"] {
         let message = desk.refused(&format!("stepwell {command}"));
         assert!(message.contains("left as it is: its manifest cannot be read") && message.contains("stepwell.toml"));
     }
+    assert_eq!(desk.json("cancel other", 0)["status"], "cancelled");
+    assert_eq!(desk.json("prune other", 0)["removed"], json!(["other"]));
+    assert!(desk.refused("stepwell runs --before other").contains("no run `other` to list from"));
     assert_eq!((desk.json("show it", 0), desk.ids("")), (before, vec!["it".into()]));
     desk.run("mv away stepwell.toml");
     assert_eq!(desk.run(&format!("cd / && stepwell send it {ANSWER} --json")).json(0)["result"], "Ada");

@@ -179,6 +179,11 @@ impl Execution {
         self.work = work;
     }
 
+    /// About how many bytes it has emitted, written and recorded.
+    pub fn output_size(&self) -> u64 {
+        self.output
+    }
+
     pub fn ticket(&self) -> Ticket {
         self.work.ticket
     }

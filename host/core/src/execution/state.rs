@@ -3,7 +3,7 @@
 use super::{Execution, Reply, Stop};
 use crate::graph::StateAccess;
 use crate::recording::path_weight;
-use crate::state::{Observed, show};
+use crate::state::{Observed, check_exact, show};
 use crate::{Change, Json, Limit, Path, StepError};
 
 impl Execution {
@@ -27,6 +27,7 @@ impl Execution {
         let depth = path.len() + usize::from(matches!(change, Change::Append(_)));
         let change = change.try_map(|text| {
             let json = self.take_json(&text, depth, || format!("wrote a value at {}", show(&path)))?;
+            check_exact(&json).map_err(|reason| Stop::Refused(StepError::permanent("bad-value", reason)))?;
             self.written += json.shape().weight;
             Reply::Ok(json)
         })?;

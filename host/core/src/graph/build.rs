@@ -61,7 +61,7 @@ impl Builder<'_> {
         let schema = options.state_schema.and_then(|source| self.schema(&name, "the state", source));
         let state = grants.state_access(alone);
         // A schema is a veto over every commit, so only a component that may write the state can have one.
-        self.graph.state_schemas.extend(schema.filter(|_| state == super::StateAccess::Write));
+        self.graph.state_schemas.extend(schema.filter(|_| state == super::StateAccess::Write || grants.could_write));
         self.graph.components.push(Component {
             name: name.clone(),
             doc: options.doc,

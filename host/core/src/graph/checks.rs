@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Check, Fault, Graph, StepId};
+use super::{Fault, Graph, StepId, WiringCheck};
 use crate::text::{did_you_mean, list};
 use crate::{Name, Role, kinds};
 
@@ -138,7 +138,8 @@ fn unreachable_steps(graph: &Graph, faults: &mut Vec<Fault>) {
         }
         reached
     });
-    for step in unreached.into_iter().map(|id| &graph[id]).filter(|step| !step.options.skips(Check::Reachability)) {
+    for step in unreached.into_iter().map(|id| &graph[id]).filter(|step| !step.options.skips(WiringCheck::Reachability))
+    {
         let message = format!("step `{}` cannot be reached from `{}`", step.name, graph.start);
         let remedy = "Connect it, remove it, or give it `skip_checks` with `reachability`";
         faults.push(Fault::new("reachability", message, remedy));
@@ -150,7 +151,7 @@ fn dead_ends(graph: &Graph, faults: &mut Vec<Fault>) {
     let stuck = exhaust(graph, |id| {
         let step = &graph[id];
         // A handler that gives nothing drops the failed item, and the run goes on without it.
-        let ends = step.options.skips(Check::DeadEnd)
+        let ends = step.options.skips(WiringCheck::DeadEnd)
             || step.is_handler() && step.gives().next().is_none()
             || step.gives().flat_map(|kind| with_answers(graph, kind)).any(|kind| leads_on.contains(kind));
         if ends {

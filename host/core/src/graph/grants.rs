@@ -14,6 +14,10 @@ pub struct Grants {
     pub accepts: Option<Vec<Name>>,
     pub emits: Option<Vec<Name>>,
     pub state: Option<StateAccess>,
+    /// A stored run's component could write the state when the run began. Its schema has decided which commits stood, so
+    /// the journal folds the same only if that still applies.
+    #[serde(skip)]
+    pub could_write: bool,
     pub mounts: Vec<String>,
     pub resources: Vec<Name>,
 }

@@ -20,7 +20,7 @@ pub use description::{Blueprint, Description, KindDescription, Part, Required, S
 pub use fault::Fault;
 pub(crate) use grants::line as manifest_line;
 pub use grants::{Grants, StateAccess};
-pub use options::{Check, CheckOptions, Retry, StepOptions};
+pub use options::{CheckOptions, Retry, StepOptions, WiringCheck};
 
 use crate::schema::Schema;
 use crate::{Event, Limit, Limits, Name, Role};
@@ -146,11 +146,11 @@ impl Graph {
         for (component, schema) in &kind.schemas {
             let applies = if Some(*component) == sender { leaves } else { kind.receivers.contains(component) };
             if applies && !checked.is_some_and(|checked| Arc::ptr_eq(checked, schema)) {
-                schema.check(&event.payload)?;
+                schema.fit(&event.payload)?;
                 checked = Some(schema);
             }
         }
-        kind.required.as_ref().map_or(Ok(()), |schema| schema.check(&event.payload))
+        kind.required.as_ref().map_or(Ok(()), |schema| schema.fit(&event.payload))
     }
 
     /// Checks a whole state against each component's state schema.

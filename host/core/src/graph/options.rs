@@ -26,7 +26,7 @@ pub struct StepOptions {
     /// For an error handler: how often it may act along one chain of events. Defaults to 1.
     pub max_recoveries: Option<u32>,
     /// Wiring checks that do not apply to this step.
-    pub skip_checks: Option<Vec<Check>>,
+    pub skip_checks: Option<Vec<WiringCheck>>,
     /// Limits on one call. A step's own can only lower the operator's.
     pub limits: Limits,
     /// The resources that it cannot work without.
@@ -39,7 +39,7 @@ pub struct StepOptions {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum Check {
+pub enum WiringCheck {
     /// Some path leads from the start to the step.
     Reachability,
     /// Some path leads from the step to an ending.
@@ -71,7 +71,7 @@ impl StepOptions {
         self.exclusive == Some(true)
     }
 
-    pub(super) fn skips(&self, check: Check) -> bool {
+    pub(super) fn skips(&self, check: WiringCheck) -> bool {
         self.skip_checks.iter().flatten().any(|&skipped| skipped == check)
     }
 }

@@ -139,7 +139,7 @@ impl Machine {
             )))
         } else {
             let schema = asked.schemas.get(&event.kind).and_then(|source| Schema::new(source.clone(), &mut 0).ok());
-            check_fields(event, |event| schema.as_ref().map_or(Ok(()), |schema| schema.check(&event.payload)))
+            check_fields(event, |event| schema.as_ref().map_or(Ok(()), |schema| schema.fit(&event.payload)))
                 .map(|_| Happening::AnsweredChild { event: event.clone(), request })
         })
     }

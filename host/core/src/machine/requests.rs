@@ -170,8 +170,8 @@ impl Turn<'_> {
         self.release(scope, Some(Member::Question(request)));
     }
 
-    /// An event from a step ends one wait, or is held for one.
-    pub(super) fn offer_to_waits(&mut self, Parcel { event, scope, .. }: Parcel) {
+    /// The oldest wait that may take an event from a step.
+    pub(super) fn wait_ended_by(&mut self, &Parcel { ref event, scope, .. }: &Parcel) -> Option<RequestId> {
         let Requests { patterns, open, .. } = &mut self.run.requests;
         let unkeyed = patterns.iter().position(|family| family.kind == event.kind && family.fields.is_empty());
         if let Some(Family { by_values, by_scope, .. }) = unkeyed.map(|family| &mut patterns[family])
@@ -193,10 +193,7 @@ impl Turn<'_> {
             }
             _ => ids.iter().find(may_take).copied(),
         };
-        match run.requests.fitting(&event).filter_map(oldest).min() {
-            Some(request) => self.end_wait(request, Some(event)),
-            None => self.hold_event(event, lineage),
-        }
+        run.requests.fitting(event).filter_map(oldest).min()
     }
 
     fn open_request(&mut self, open: Open, announce: bool) -> RequestId {

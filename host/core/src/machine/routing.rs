@@ -16,12 +16,23 @@ impl Turn<'_> {
             Role::Request => self.ask(sender, &parcel),
             _ => {}
         }
-        let answered = (kind.role == Role::Response).then(|| self.question_answered_by(&parcel)).flatten();
-        if kind.awaited {
-            self.offer_to_waits(parcel.clone());
+        let question = (kind.role == Role::Response).then(|| self.question_answered_by(&parcel)).flatten();
+        let wait = kind.awaited.then(|| self.wait_ended_by(&parcel)).flatten();
+        match (question, wait) {
+            // A response ends one request, as it does from outside: a wait that has its key, or else the older.
+            (Some(question), Some(wait))
+                if wait < question || self.run.requests.open[&wait].wait.matching.is_some() =>
+            {
+                return self.end_wait(wait, Some(parcel.event));
+            }
+            (None, Some(wait)) => self.end_wait(wait, Some(parcel.event.clone())),
+            (None, None) if kind.awaited => {
+                self.hold_event(parcel.event.clone(), self.run.lineage(parcel.scope).collect());
+            }
+            _ => {}
         }
         self.deliver(parcel, None);
-        if let Some(request) = answered {
+        if let Some(request) = question {
             self.end_question(request);
         }
     }

@@ -31,9 +31,21 @@ const PATTERN_LEVELS: u64 = 250;
 
 type Validator = jsonschema::Validator<JsonText>;
 
-#[doc(hidden)]
+/// A JSON Schema that nobody has to trust, for a resource that is given one by a step.
+///
+/// It may refer only to itself, and one that would be too costly to check is refused.
+///
+/// ```
+/// # use stepwell_core::Schema;
+/// use serde_json::json;
+///
+/// let schema = Schema::compile(json!({ "required": ["port"] }))?;
+/// assert!(schema.check(&json!({ "port": 80 }).into()).is_ok());
+/// assert!(schema.check(&json!({}).into()).is_err());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Schema {
-    pub source: Value,
+    pub(crate) source: Value,
     cost: cost::Cost,
     /// The cost of a byte if every pattern is as bad as one can be.
     per_byte_at_worst: u64,
@@ -44,7 +56,22 @@ pub struct Schema {
     explainer: OnceLock<Option<Validator>>,
 }
 
+/// Why a schema is refused, or why a value does not fit one.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct SchemaError(String);
+
 impl Schema {
+    /// Reads a schema.
+    pub fn compile(source: Value) -> Result<Self, SchemaError> {
+        Self::new(source, &mut 0).map_err(SchemaError)
+    }
+
+    /// Checks a value. The error says which field does not fit, and how.
+    pub fn check(&self, json: &Json) -> Result<(), SchemaError> {
+        self.fit(json).map_err(SchemaError)
+    }
+
     /// `patterns` counts those in the schemas of the same author.
     pub fn new(source: Value, patterns: &mut usize) -> Result<Self, String> {
         let cost = cost::measure(&source)?;
@@ -62,8 +89,7 @@ impl Schema {
         })
     }
 
-    /// Says which field does not fit, and how.
-    pub fn check(&self, json: &Json) -> Result<(), String> {
+    pub(crate) fn fit(&self, json: &Json) -> Result<(), String> {
         if self.cost.width * json.size() > MOST_WORK && self.cost.width * json.shape().values > MOST_WORK {
             return Err("it has too many values to check against a schema with this many alternatives".into());
         }
@@ -96,7 +122,7 @@ impl Schema {
         let excerpt = Excerpt { root: &self.source, schema: &self.source, value, touched: Some(touched) };
         self.cost.width * values <= MOST_WORK
             && self.most_bytes_below(size).is_none()
-            && Json::new(&excerpt).is_ok_and(|excerpt| self.check(&excerpt).is_ok())
+            && Json::new(&excerpt).is_ok_and(|excerpt| self.fit(&excerpt).is_ok())
     }
 
     /// The most bytes that can be checked, if that is fewer than `size`.

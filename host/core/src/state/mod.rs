@@ -2,6 +2,7 @@
 
 mod change;
 mod draft;
+mod exact;
 mod touched;
 
 use std::collections::BTreeMap;
@@ -12,6 +13,7 @@ use serde_json::{Map, Value};
 pub use change::Change;
 pub(crate) use change::Editor;
 pub(crate) use draft::{Draft, Observed};
+pub use exact::check_exact;
 pub(crate) use touched::Touched;
 
 use crate::Json;
@@ -95,7 +97,7 @@ impl<'de> Deserialize<'de> for State {
 /// Checks a whole state.
 pub(crate) fn check<'a>(state: &Value, schemas: impl IntoIterator<Item = &'a Schema>) -> Result<(), String> {
     let mut text = None;
-    let checked = schemas.into_iter().try_for_each(|schema| schema.check(text.get_or_insert_with(|| state.into())));
+    let checked = schemas.into_iter().try_for_each(|schema| schema.fit(text.get_or_insert_with(|| state.into())));
     checked.map_err(|reason| format!("the state would not fit its schema: {reason}"))
 }
 

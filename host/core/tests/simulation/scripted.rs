@@ -46,12 +46,7 @@ impl Run {
             match self.commands.pop_front().expect("there is work") {
                 Command::Execute(work) => return Execution::new(self.graph.clone(), None, work),
                 Command::Invoke(call) => {
-                    self.apply(Happening::Returned {
-                        ticket: call.ticket,
-                        result: Ok(json!(1).into()),
-                        micros: 0,
-                        tokens: Default::default(),
-                    });
+                    self.apply(Happening::returned(call.ticket, Ok(json!(1).into()), 0, Usage::default()));
                 }
                 _ => {}
             }
@@ -188,4 +183,38 @@ fn in_a_wide_batch_each_unkeyed_wait_takes_the_oldest_event_of_its_own_item() {
         }
         assert_eq!(run.machine.status(), stepwell_core::Status::Completed);
     });
+}
+
+#[test]
+fn a_response_from_a_step_ends_a_question_or_a_wait_but_never_both() {
+    const QUESTION: &str = "InputRequiredEvent";
+    const RESPONSE: &str = "HumanResponseEvent";
+    for (order, matching, goes_on) in [
+        (["asks", "waits", "answers"], json!({}), "takes"),
+        (["waits", "asks", "answers"], json!({}), "waits"),
+        (["asks", "waits", "answers"], json!({ "key": 1 }), "waits"),
+        (["asks", "answers", "waits"], json!({}), "takes"),
+    ] {
+        let first = order.map(|name| match name {
+            "asks" => step(name, &["StartEvent"], &[QUESTION], &[]),
+            "waits" => step(name, &["StartEvent"], &["StopEvent"], &[RESPONSE]),
+            _ => step(name, &["StartEvent"], &[RESPONSE], &[]),
+        });
+        let mut run = Run::of([&first[..], &[step("takes", &[RESPONSE], &["StopEvent"], &[])]].concat());
+        for name in order {
+            run.play(None, |execution, _| match name {
+                "asks" => execution.send(event(QUESTION, json!({})), None),
+                "waits" => execution.wait(wait(&[RESPONSE], matching.clone(), None)).map(drop),
+                _ => execution.send(event(RESPONSE, json!({ "key": 1 })), None),
+            });
+        }
+        assert_eq!((&*run.next().step().name, run.machine.requests(&run.graph).len()), (goes_on, 1), "{order:?}");
+        assert!(!run.commands.iter().any(|command| matches!(command, Command::Execute(_))), "{order:?}");
+    }
+}
+
+#[test]
+fn a_step_cannot_write_a_whole_number_that_the_state_would_round() {
+    let refused = Run::new().next().update(vec!["n".into()], stepwell_core::Change::Set(u128::MAX.to_string()));
+    assert!(matches!(refused, Err(Stop::Refused(error)) if error.kind == "bad-value"));
 }

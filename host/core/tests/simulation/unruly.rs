@@ -116,7 +116,7 @@ fn carry_out(dice: &mut Dice, graph: &Arc<Graph>, machine: &Machine, command: Co
         }
         Command::Invoke(invocation) => {
             let result = text(dice).parse().map_err(|_| StepError::retryable("down", "down"));
-            vec![Happening::Returned { ticket: invocation.ticket, result, micros: 1000, tokens: Default::default() }]
+            vec![Happening::returned(invocation.ticket, result, 1000, Default::default())]
         }
         _ => vec![],
     }

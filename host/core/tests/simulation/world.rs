@@ -161,7 +161,7 @@ impl World {
         let at = self.dice.random_range(0..self.invocations.len());
         let Invocation { ticket, call, .. } = self.invocations.swap_remove(at);
         let result = self.mint.event("Result").payload;
-        let record = Happening::Returned { ticket, result: Ok(result.clone()), micros: 1, tokens: Default::default() };
+        let record = Happening::returned(ticket, Ok(result.clone()), 1, Default::default());
         if !self.is_current(ticket) {
             return self.submit_stale(record);
         }

@@ -112,7 +112,15 @@ impl Keeper {
     }
 
     fn write(&self, runs: Vec<Arc<Driver>>) {
-        let drafts = runs.into_iter().filter_map(|run| Some((run.take_draft()?.pack(), run)));
+        let drafts = runs.into_iter().filter_map(|run| {
+            let append = run.take_draft()?.pack();
+            if !append.fits() {
+                let message = format!("run `{}` has a value of more than 990 MB, which no store takes", run.id);
+                run.written(Err(Lost::Store(StoreError(message))));
+                return None;
+            }
+            Some((append, run))
+        });
         let (appends, runs): (Vec<_>, Vec<_>) = drafts.unzip();
         if appends.is_empty() {
             return;

@@ -17,8 +17,8 @@ pub use fold::{Fold, damaged};
 pub use keeper::Keeper;
 
 use self::codec::{LARGE, Packer, seal};
-use crate::store::{Append, Blob, RunInfo, StoreError};
-use crate::{Error, Timestamp};
+use crate::Error;
+use crate::store::{Append, Blob, LARGEST, RunInfo, StoreError};
 
 /// A run that is this far ahead of the disk waits for it.
 const MOST_AHEAD: usize = 4 << 20;
@@ -125,6 +125,8 @@ impl Journal {
         let due = if release { SNAPSHOT_ON_LEAVING } else { SNAPSHOT_AFTER }.max(2 * machine.memory_without_stream());
         let snapshot = (self.since_snapshot > due).then(|| serde_json::to_vec(machine).expect("a run has a JSON form"));
         self.since_snapshot *= u64::from(snapshot.is_none());
+        // A snapshot only saves time, so one that is too large must not keep the records from being stored.
+        let snapshot = snapshot.filter(|text| text.len() < LARGEST / 2);
         (self.listed, self.closing) = (None, release);
         let append = Append {
             from: std::mem::replace(&mut self.taken, run.records),
@@ -172,23 +174,5 @@ impl From<Lost> for Error {
             Lost::Store(error) => error.into(),
             Lost::Refused => StoreError("the store refused a run's records: this host no longer owns it".into()).into(),
         }
-    }
-}
-
-/// What is known of a run that has no records yet.
-pub fn new_run(id: crate::Name, workflow: &crate::Workflow, plan: [u8; 32], at: Timestamp) -> RunInfo {
-    RunInfo {
-        id,
-        workflow: workflow.name().into(),
-        status: crate::Status::Running,
-        started: at,
-        updated: at,
-        wakes: None,
-        labels: Default::default(),
-        records: 0,
-        entries: 0,
-        bytes: 0,
-        deaths: 0,
-        plan,
     }
 }

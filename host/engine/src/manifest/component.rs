@@ -14,6 +14,12 @@ use crate::{Language, Limit, Limits, Name, StateAccess};
 ///
 /// Where a workflow has several, each must be [`trusted`](Self::trusted), or list what it [`accepts`](Self::accepts)
 /// and [`emits`](Self::emits).
+///
+/// ```
+/// use stepwell::{Component, Limit};
+///
+/// let plugin = Component::from_path("plugin.wasm").accepts(["Check"]).emits(["Checked"]).limit(Limit::Fuel, 1 << 30);
+/// ```
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[must_use]
@@ -37,6 +43,9 @@ pub struct Component {
     pub(crate) accepts: Option<Vec<Name>>,
     pub(crate) emits: Option<Vec<Name>>,
     pub(crate) state: Option<StateAccess>,
+    /// As [`Grants::could_write`].
+    #[serde(skip)]
+    pub(crate) could_write: bool,
 }
 
 impl Component {
@@ -105,8 +114,8 @@ impl Component {
     }
 
     pub(crate) fn grants(&self) -> Grants {
-        let Self { trusted, accepts, emits, state, mounts, resources, .. } = self.clone();
-        Grants { trusted, accepts, emits, state, mounts, resources }
+        let Self { trusted, accepts, emits, state, could_write, mounts, resources, .. } = self.clone();
+        Grants { trusted, accepts, emits, state, could_write, mounts, resources }
     }
 }
 

@@ -59,6 +59,18 @@ impl Manifest {
         if let Some((name, _)) = manifest.components.iter().find(|(_, component)| component.path.is_none()) {
             return Err(format!("`[components.{name}]` has no `path`. Add `path = \"{name}.wasm\"`"));
         }
+        if let Some((name, _)) = manifest.components.iter().find(|(_, component)| component.script.is_some()) {
+            return Err(format!("unknown key `script` under `[components.{name}]`. Give a script's file as `path`"));
+        }
+        // These say what a step needs. Here they would read as grants to that step alone, and be none.
+        if let Some((name, _)) =
+            manifest.steps.iter().find(|(_, step)| step.resources.is_some() || step.mounts.is_some())
+        {
+            return Err(format!(
+                "`[steps.{name}]` has `resources` or `mounts`, but those are granted to all of a component's steps. Put \
+                 them under `[components.NAME]`"
+            ));
+        }
         let components =
             manifest.components.values_mut().flat_map(|component| [&mut component.path, &mut component.build]);
         for path in components.chain(manifest.mounts.values_mut().map(|mount| &mut mount.path)).flatten() {
@@ -76,7 +88,8 @@ impl Manifest {
 fn explain(text: &str, error: &toml::de::Error) -> String {
     let place = error.span().and_then(|span| text.get(..span.start)).map(|before| before.split('\n').count());
     let place = place.map(|line| format!("line {line}: ")).unwrap_or_default();
-    format!("{place}{}", reword(error.message()))
+    // Only a stored run's manifest has this key.
+    format!("{place}{}", reword(&error.message().replace(", `script`", "")))
 }
 
 /// serde gives the keys that it expected only as words, each in backticks after the one that it found.

@@ -236,6 +236,7 @@ impl From<Component> for Manifest {
 }
 
 /// What [`Engine::load`](crate::Engine::load) takes: a path, a [`Manifest`] or a [`Component`].
+#[derive(Debug)]
 pub struct Source(Result<Manifest, PathBuf>);
 
 impl Source {

@@ -69,7 +69,7 @@ impl Fork {
             }
         }
         copy.push(Record { at: now(), what: Happening::Forked { run: id.clone(), state } });
-        copy.store().await?;
+        Copy::store(&workflow.0.engine, vec![copy]).await?;
         let run = Open::new(&workflow.0.engine, Some(&workflow), &id, driver.own.clone()).await?;
         run.driver.order(Order::Resume).await?;
         Ok(run)
@@ -113,4 +113,10 @@ fn is_same(before: Vec<Command>, then: &Graph, after: Vec<Command>, today: &Grap
         outline.collect()
     };
     outline(before, then) == outline(after, today)
+}
+
+impl std::fmt::Debug for Fork {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Fork").field("original", &self.original).field("at", &self.at).finish_non_exhaustive()
+    }
 }

@@ -195,3 +195,9 @@ pub(super) fn effects(end: &End) -> (Vec<Event>, Vec<StateChange>) {
     });
     (commit.sent.iter().map(|(event, _)| event).chain(last).cloned().collect(), changes.collect())
 }
+
+impl std::fmt::Debug for History {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("History").field("at", &self.fold.records).finish_non_exhaustive()
+    }
+}

@@ -4,6 +4,7 @@ mod copy;
 mod export;
 mod fork;
 mod history;
+mod import;
 mod replay;
 
 use serde::Serialize;

@@ -8,8 +8,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use stepwell_core::text::{did_you_mean, list};
 
-use super::setting::Secrets;
-use crate::{Detail, Json, Name, StepError, Tokens};
+use super::Secrets;
+use crate::{Detail, Json, Name, StepError, Tokens, Usage};
 
 /// One call of a resource. The method and the arguments are the step's words: check them as you would a request's.
 #[derive(Clone)]
@@ -37,7 +37,8 @@ pub struct ResourceCall {
 /// Where a call puts what is not its result.
 #[derive(Default)]
 pub(crate) struct Sink {
-    pub tokens: Mutex<Tokens>,
+    /// Its tokens and its fuel.
+    pub used: Mutex<Usage>,
     pub attributes: Mutex<Vec<(&'static str, Value)>>,
     pub preview: Option<Box<dyn Fn(String) + Send + Sync>>,
 }
@@ -62,7 +63,7 @@ impl ResourceCall {
         }
     }
 
-    /// A call of another resource, on behalf of this one. Its tokens count for the same step; its attributes are dropped.
+    /// A call of another resource, on behalf of this one. Its tokens and fuel count for the same step; its attributes are dropped.
     #[must_use]
     pub fn onward(&self, method: impl Into<String>, arguments: impl Into<Json>) -> Self {
         Self { method: method.into(), arguments: arguments.into(), detail: Detail::Counts, ..self.clone() }
@@ -94,7 +95,12 @@ impl ResourceCall {
 
     /// Adds to the run's usage, whether or not the call then succeeds.
     pub fn count(&self, tokens: Tokens) {
-        *self.sink.tokens.lock() += tokens;
+        self.sink.used.lock().tokens += tokens;
+    }
+
+    /// Adds to the run's fuel, for a resource that runs guests of its own.
+    pub fn count_fuel(&self, fuel: u64) {
+        *self.sink.used.lock() += Usage::new(fuel, 0, Default::default());
     }
 
     /// Tells the engine's observers something of this call, under its name in OpenTelemetry's conventions: a text, a

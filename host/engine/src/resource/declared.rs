@@ -10,8 +10,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use stepwell_core::text::{did_you_mean, list};
 
+use super::Secrets;
 use super::lent::{Erased, Held};
-use super::setting::Secrets;
 use super::{DEFAULT_MAX_CALLS, Lent, Resource, Setting};
 use crate::workflow::Child;
 use crate::{Engine, Error, Fault, Limit, Manifest};
@@ -127,6 +127,11 @@ impl<'a> Site<'a> {
         self.text(setting)
     }
 
+    /// What [`Self::secret`] has read so far.
+    pub fn secrets(&self) -> Secrets {
+        self.secrets.clone()
+    }
+
     /// Another resource of the manifest or the engine, for this one to use.
     pub fn resource(&self, name: &str) -> Result<Lent, OpenError> {
         if let Some(lent) = self.engine.0.resources.get(name) {
@@ -236,4 +241,10 @@ fn unusable(name: &str, error: &OpenError) -> Fault {
         OpenError::Invalid(_) => format!("Mend `[resources.{name}]`"),
     };
     Fault::new("resources", format!("the resource `{name}` cannot be used: {error}"), remedy)
+}
+
+impl std::fmt::Debug for Site<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Site").field("name", &self.name()).finish_non_exhaustive()
+    }
 }

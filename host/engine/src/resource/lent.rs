@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
-use super::setting::Secrets;
+use super::Secrets;
 use super::{Resource, ResourceCall};
 use crate::{Json, Limit, StepError};
 

@@ -17,6 +17,16 @@ type Method = Box<dyn Fn(ResourceCall) -> BoxFuture<'static, Result<Json, StepEr
 /// A resource made of async closures with typed arguments.
 ///
 /// A closure's error reaches the step as a retryable one of the kind `error`, unless it is a [`StepError`].
+///
+/// ```
+/// use stepwell::{Engine, Methods, StepError};
+///
+/// let tickets = Methods::new().on("title", async |id: u32| match id {
+///     1 => Ok("The printer is on fire"),
+///     _ => Err(StepError::permanent("not-found", format!("there is no ticket {id}"))),
+/// });
+/// let engine = Engine::builder().resource("tickets", tickets);
+/// ```
 #[must_use]
 pub struct Methods {
     methods: BTreeMap<String, Method>,
@@ -112,5 +122,11 @@ impl Resource for Methods {
 
     fn is_safe_to_repeat(&self, method: &str) -> bool {
         self.unsafe_to_repeat.iter().all(|name| name != method)
+    }
+}
+
+impl std::fmt::Debug for Methods {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Methods").field("methods", &self.methods.keys()).finish_non_exhaustive()
     }
 }

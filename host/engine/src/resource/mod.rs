@@ -4,7 +4,9 @@ mod call;
 mod declared;
 mod lent;
 mod methods;
+mod secrets;
 mod setting;
+mod spelling;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -15,6 +17,7 @@ pub(crate) use declared::{Declared, Kinds, Opened};
 pub use declared::{OpenError, Site};
 pub use lent::Lent;
 pub use methods::Methods;
+pub use secrets::Secrets;
 pub use setting::Setting;
 
 use crate::{Json, StepError};
@@ -25,6 +28,21 @@ const DEFAULT_MAX_CALLS: u64 = 100_000;
 /// Something that a step can call by name, if its component was granted it. [`Methods`] makes one from closures.
 ///
 /// Each result is recorded, so a step that runs again after a wait or a conflict does not repeat the call.
+///
+/// ```
+/// use stepwell::{Json, Resource, ResourceCall, StepError};
+///
+/// struct Shout;
+///
+/// impl Resource for Shout {
+///     async fn call(&self, call: ResourceCall) -> Result<Json, StepError> {
+///         match call.method.as_str() {
+///             "shout" => Ok(serde_json::json!(call.parse::<String>()?.to_uppercase()).into()),
+///             _ => Err(call.unknown_method(["shout"])),
+///         }
+///     }
+/// }
+/// ```
 pub trait Resource: Send + Sync + 'static {
     /// Makes one call. The future is dropped if the call times out or is no longer wanted.
     fn call(&self, call: ResourceCall) -> impl Future<Output = Result<Json, StepError>> + Send;

@@ -67,7 +67,7 @@ impl Driver {
     /// whose parent has ended or is gone is nobody's.
     pub(super) async fn check_not_followed(&self) -> Result<(), Error> {
         let Some(parent) = self.own.as_ref().and_then(|own| own.labels.get(PARENT)) else { return Ok(()) };
-        match self.workflow.0.engine.run(parent).await?.map(|parent| parent.status) {
+        match self.workflow.0.engine.run_info(parent).await?.map(|parent| parent.status) {
             Some(Status::Running | Status::Waiting) => Err(followed(&self.id, parent)),
             _ => Ok(()),
         }
@@ -161,10 +161,16 @@ impl Driver {
         brood.cancelling += 1;
         let (parent, slot) = (self.clone(), brood.slots.remove(&call).unwrap_or_default());
         let cancel = async move {
+            let (engine, id) = (&parent.workflow.0.engine, id_of(&parent.id, &key));
             let run = match (slot.lock().await.take(), parent.child(&resource)) {
-                (None, Some(child)) if let Ok(workflow) = child.load(&parent.workflow.0.engine, &[]).await => {
-                    parent.stored_child(workflow, &id_of(&parent.id, &key)).await.ok().flatten()
+                (None, Some(child))
+                    if let Ok(workflow) = child.load(engine, &[]).await
+                        && let Ok(run) = parent.stored_child(workflow, &id).await =>
+                {
+                    run
                 }
+                // Today's manifests no longer lead to it, but the store has its code.
+                (None, _) => engine.open(&id).await.ok(),
                 (run, _) => run,
             };
             // If the store fails, the child stops as its parent does.

@@ -35,7 +35,7 @@ pub struct Terms {
 pub type ReadState = dyn Fn(&[String]) -> Option<Json> + Send + Sync;
 
 /// What one execution did.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Did {
     /// What it published, and last how it ended.
     pub records: Vec<Happening>,
@@ -120,8 +120,7 @@ impl Detached {
         let (ticket, sink, began) = (invocation.ticket, Arc::<Sink>::default(), Instant::now());
         let call = tokio::time::timeout(invocation.time_left, self.0.call_resource(invocation, sink.clone()));
         let result = call.await.unwrap_or_else(|_| Err(out_of_time()));
-        let (micros, tokens) = (began.elapsed().as_micros() as u64, *sink.tokens.lock());
-        Happening::Returned { ticket, result, micros, tokens }
+        Happening::returned(ticket, result, began.elapsed().as_micros() as u64, *sink.used.lock())
     }
 
     /// The child that `invocation` asks for, held to what this run has left given that it has `used` so much.
@@ -144,5 +143,11 @@ impl Detached {
         ending: &Ending,
     ) -> Result<Result<Json, StepError>, Box<Failure>> {
         self.0.child_ended(invocation, ending, |limit| child.limit(limit) < child.graph().limits.get(limit))
+    }
+}
+
+impl std::fmt::Debug for Detached {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Detached").field("id", &self.id()).finish_non_exhaustive()
     }
 }

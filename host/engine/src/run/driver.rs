@@ -57,8 +57,8 @@ pub(super) struct Active {
     pub live: HashMap<CallId, Live>,
     /// While it works: what its jobs queue for.
     room: Option<Room>,
-    /// What the engine has been told that it holds.
-    counted: u64,
+    /// What the engine has been told that it holds: at work, and waiting.
+    counted: [u64; 2],
     /// While it works: its place in the engine's count of those that do.
     working: Option<Arc<()>>,
 }
@@ -131,16 +131,22 @@ impl Driver {
         inner.log.continue_from(shown);
         (inner.lost, inner.stays) = (None, inner.stays.wrapping_add(1));
         let journal = journal.map(Box::new);
-        inner.active =
-            Some(Box::new(Active { machine, journal, live: HashMap::new(), room: None, counted: 0, working: None }));
+        inner.active = Some(Box::new(Active {
+            machine,
+            journal,
+            live: HashMap::new(),
+            room: None,
+            counted: [0; 2],
+            working: None,
+        }));
         inner
     }
 
     /// Stops all that is being done for the run, and takes it out of memory.
     pub(super) fn evict(&self, inner: &mut Inner) -> Option<Box<Active>> {
-        let active = inner.active.take()?;
+        let mut active = inner.active.take()?;
         active.live.values().for_each(Live::abort);
-        self.workflow.0.engine.0.run_memory.recount(active.counted, 0);
+        active.count(&self.workflow.0.engine.0.run_memory, [0; 2]);
         Some(active)
     }
 
@@ -169,7 +175,7 @@ impl Driver {
         let is_running = active.machine.status() == Status::Running;
         let link = || Link { driver: self.clone(), stay: *stays };
         let (mut first, mut others, mut changed, mut urgent) = (None, Vec::new(), !is_running, false);
-        let trace = |call, step, attempt| Trace { step: Name::clone(&self.graph()[step].name), call, attempt };
+        let trace = |call, step, attempt| Trace::new(Name::clone(&self.graph()[step].name), call, attempt);
         let mut seen = self.look(active);
         for command in commands {
             if let Some(seen) = &mut seen {
@@ -214,10 +220,12 @@ impl Driver {
             }
         }
         self.set_timer(timer, active.machine.next_timer());
-        let held = if is_running { active.machine.memory() / RunMemory::STEP * RunMemory::STEP } else { 0 };
-        if held != active.counted {
-            engine.run_memory.recount(std::mem::replace(&mut active.counted, held), held);
-        }
+        let held = match active.machine.status() {
+            Status::Running => [active.machine.memory() / RunMemory::STEP * RunMemory::STEP, 0],
+            Status::Waiting if active.journal.is_none() => [0, active.machine.memory() + RunMemory::OVERHEAD],
+            _ => [0; 2],
+        };
+        active.count(&engine.run_memory, held);
         if is_running {
             active.working.get_or_insert_with(|| engine.working.clone());
         } else {
@@ -280,6 +288,9 @@ impl Driver {
 
 impl Drop for Driver {
     fn drop(&mut self) {
+        if let Some(active) = &mut self.inner.get_mut().active {
+            active.count(&self.workflow.0.engine.0.run_memory, [0; 2]);
+        }
         if let Some(keeper) = &self.workflow.0.engine.0.keeper {
             keeper.forget(&self.id, self);
         }
@@ -319,6 +330,12 @@ impl Link {
 impl Active {
     pub fn is_closing(&self) -> bool {
         self.journal.as_ref().is_some_and(|journal| journal.closing)
+    }
+
+    fn count(&mut self, memory: &RunMemory, now @ [working, waiting]: [u64; 2]) {
+        let [was_working, was_waiting] = std::mem::replace(&mut self.counted, now);
+        memory.recount(was_working, working);
+        memory.recount_waiting(was_waiting, waiting);
     }
 
     /// A job for `work`, unless a parked execution takes it.

@@ -110,7 +110,7 @@ impl Log {
             trace.latest.pop_front();
             trace.dropped += 1;
         }
-        trace.latest.push_back(Entry { number, at: now(), item });
+        trace.latest.push_back(Entry::new(number, now(), item));
     }
 
     fn next(&mut self, cursor: &mut Cursor) -> Option<Entry> {
@@ -194,5 +194,14 @@ impl<'a> Events<'a> {
     /// The entries as a [`Stream`].
     pub fn into_stream(self) -> impl Stream<Item = Entry> + Send + use<'a> {
         futures_util::stream::unfold(self, |mut events| async { Some((events.next().await?, events)) })
+    }
+}
+
+impl std::fmt::Debug for Events<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Events")
+            .field("run", &self.driver.id)
+            .field("position", &self.position())
+            .finish_non_exhaustive()
     }
 }

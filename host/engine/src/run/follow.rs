@@ -52,7 +52,7 @@ impl Link {
         let take = |item, shown: &mut Vec<Item>| match item {
             Item::Preview(Trace { step, .. }, text) => {
                 let step = format!("{}/{step}", invocation.call.resource).into();
-                parent.preview(Item::Preview(Trace { step, ..trace.clone() }, text));
+                parent.preview(Item::Preview(Trace::new(step, trace.call, trace.attempt), text));
             }
             Item::Published { .. } | Item::Warning(_) => shown.push(item),
             _ => {}

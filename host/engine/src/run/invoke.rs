@@ -49,8 +49,8 @@ impl Link {
             watched.finish(result.as_ref());
         }
         if let Some(result) = result {
-            let (micros, tokens) = (began.elapsed().as_micros() as u64, *sink.tokens.lock());
-            self.submit(Happening::Returned { ticket, result, micros, tokens });
+            let used = *sink.used.lock();
+            self.submit(Happening::returned(ticket, result, began.elapsed().as_micros() as u64, used));
         }
     }
 }
@@ -73,11 +73,7 @@ impl Driver {
     }
 
     pub(super) fn trace_of(&self, invocation: &Invocation) -> Trace {
-        Trace {
-            step: self.graph()[invocation.step].name.clone(),
-            call: invocation.ticket.0,
-            attempt: invocation.attempt,
-        }
+        Trace::new(self.graph()[invocation.step].name.clone(), invocation.ticket.0, invocation.attempt)
     }
 
     pub(super) fn preview(&self, item: Item) {

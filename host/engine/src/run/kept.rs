@@ -71,7 +71,7 @@ impl Driver {
         if !runs.lock().contains_key(&self.id) {
             return Ok(None);
         }
-        let Some(run) = self.workflow.0.engine.run(&self.id).await? else { return Ok(None) };
+        let Some(run) = self.workflow.0.engine.run_info(&self.id).await? else { return Ok(None) };
         let kept = runs.lock().get(&self.id).cloned();
         Ok(kept.filter(|kept| self.is_current(kept, &run)).map(|kept| look(&kept.machine)))
     }

@@ -29,7 +29,7 @@ pub use open::Open;
 pub use report::Report;
 pub use start::Start;
 
-pub(crate) use self::child::{PARENT, children_of};
+pub(crate) use self::child::{PARENT, children_of, id_of};
 pub(crate) use self::driver::{Driver, now};
 pub(crate) use self::execute::replay;
 pub(crate) use self::kept::KeptRuns;
@@ -45,6 +45,19 @@ pub fn is_idle(machine: &stepwell_core::Machine, graph: &stepwell_core::Graph) -
 ///
 /// With a store, whatever a method shows or acknowledges is on disk, and the run may be in the store or with another
 /// process meanwhile.
+///
+/// ```no_run
+/// use serde_json::json;
+/// use stepwell::Answer;
+///
+/// # async fn example(run: stepwell::Run) -> Result<(), stepwell::Error> {
+/// for request in run.idle().await?.requests {
+///     run.send(Answer::new("HumanResponseEvent", json!({ "response": "yes" })).to(request.id)).await?;
+/// }
+/// println!("{}", run.finish().await?.status);
+/// # Ok(())
+/// # }
+/// ```
 pub struct Run {
     pub(crate) driver: Arc<Driver>,
     cursor: Mutex<events::Cursor>,

@@ -140,8 +140,7 @@ impl Seen {
                 let stretch = active.live.get_mut(&call).map(|live| std::mem::take(&mut live.stretch));
                 // A call that was left by another host did no work here.
                 let Some(Stretch { began: Some(began), usage, failure }) = stretch else { return };
-                let (trace, place) =
-                    (Trace { step: driver.graph()[step].name.clone(), call, attempt }, step.0 as usize);
+                let (trace, place) = (Trace::new(driver.graph()[step].name.clone(), call, attempt), step.0 as usize);
                 let call = ObservedCall { trace, place, began, ended: self.at, verdict, usage, failure };
                 self.other_calls.extend(self.call.replace(call));
             }
@@ -173,7 +172,8 @@ impl Watched<'_> {
 
     fn tell(&mut self, outcome: ResourceOutcome) {
         let Some(mut call) = self.call.take() else { return };
-        (call.tokens, call.attributes) = (*self.sink.tokens.lock(), std::mem::take(&mut *self.sink.attributes.lock()));
+        (call.tokens, call.attributes) =
+            (self.sink.used.lock().tokens, std::mem::take(&mut *self.sink.attributes.lock()));
         let run = self.driver.observed(self.times);
         self.driver.observers().iter().for_each(|observer| observer.resource_call(&run, &call, outcome));
     }

@@ -120,7 +120,7 @@ impl Workflow {
     pub async fn recover(&self) -> Result<Vec<Result<Run, Error>>, Error> {
         let mut tried = Vec::new();
         for status in [Status::Waiting, Status::Running] {
-            let query = Query { workflow: Some(self.name().into()), status: Some(status), ..Query::default() };
+            let query = Query::default().workflow(self.name()).status(status);
             for info in self.0.engine.runs(query).await?.into_iter().rev() {
                 // A child goes on when its parent does, and within that one's budgets.
                 if status == Status::Waiting && info.wakes.is_none() || info.parent().is_some() {
@@ -139,5 +139,11 @@ impl Workflow {
             }
         }
         Ok(tried)
+    }
+}
+
+impl std::fmt::Debug for Open {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Open").field("id", &self.id).finish_non_exhaustive()
     }
 }

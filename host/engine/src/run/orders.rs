@@ -113,10 +113,9 @@ impl Driver {
     /// Claims the run and obeys, or has its owner obey.
     async fn take_up(self: &Arc<Self>, order: Order) -> Result<Obeyed, Error> {
         let keeper = self.keeper()?;
-        match order {
-            // It makes no call, so it needs none of the run's resources.
-            Order::Cancel => self.check_not_stranded()?,
-            _ => self.check_can_run()?,
+        // A cancellation makes no call, so it needs neither the run's manifest nor its resources.
+        if !matches!(order, Order::Cancel) {
+            self.check_can_run()?;
         }
         let (mut posted, began) = (None, Instant::now());
         loop {
@@ -140,7 +139,8 @@ impl Driver {
                 (Some(Claim::Claimed(run)), None) => return self.bring_in(keeper, *run, &order).await,
                 (Some(Claim::Claimed(run)), Some(outcome)) => {
                     // The order is on disk already, so its sender must hear that whether or not the run goes on.
-                    self.bring_in(keeper, *run, &Order::Recover).await.ok();
+                    let next = if matches!(order, Order::Cancel) { Order::Cancel } else { Order::Recover };
+                    self.bring_in(keeper, *run, &next).await.ok();
                     return Ok((outcome, None));
                 }
                 (_, Some(outcome)) => return Ok((outcome, None)),
@@ -198,12 +198,10 @@ impl Driver {
 
     /// Checks that the run has what it takes to go on here.
     pub(crate) fn check_can_run(&self) -> Result<(), Error> {
-        self.check_not_stranded()?;
+        if let Some(reason) = &self.workflow.0.stranded {
+            return Err(self.unavailable(reason));
+        }
         self.workflow.0.check_resources(&|name| self.resource(name).is_some())
-    }
-
-    fn check_not_stranded(&self) -> Result<(), Error> {
-        self.workflow.0.stranded.as_ref().map_or(Ok(()), |reason| Err(self.unavailable(reason)))
     }
 
     fn unavailable(&self, reason: &str) -> Error {

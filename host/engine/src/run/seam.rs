@@ -8,6 +8,7 @@ use tokio::sync::OwnedSemaphorePermit;
 
 use super::detached::{Did, ReadState};
 use super::driver::{Driver, Link, now};
+use crate::memory::{RunMemory, Uncommitted};
 use crate::{Event, Failure, Json, Name, StepError, Usage, Workflow};
 
 pub(super) struct Seam {
@@ -19,6 +20,8 @@ pub(super) struct Seam {
     pub cancelled: bool,
     /// What it printed, once it has ended well.
     pub logs: String,
+    /// Made once its output is large enough to count.
+    uncommitted: Option<Uncommitted>,
 }
 
 pub(super) enum Outside {
@@ -63,7 +66,7 @@ pub fn from_event(event: wit::Event) -> (String, String) {
 
 impl Seam {
     pub fn new(outside: Outside, execution: Execution) -> Box<Self> {
-        Box::new(Self { outside, execution, halt: None, cancelled: false, logs: String::new() })
+        Box::new(Self { outside, execution, halt: None, cancelled: false, logs: String::new(), uncommitted: None })
     }
 
     /// The record of reaching `end`.
@@ -76,6 +79,10 @@ impl Seam {
     }
 
     fn reply<T>(&mut self, reply: stepwell_core::Reply<T>) -> Reply<T> {
+        if let size @ RunMemory::STEP.. = self.execution.output_size() {
+            let memory = &self.outside.workflow_and_run().0.0.engine.0.run_memory;
+            self.uncommitted.get_or_insert_with(|| Uncommitted::new(memory.clone())).set(size);
+        }
         match reply {
             Ok(value) => Ok(Ok(value)),
             Err(Stop::Refused(StepError { kind, message, retryable, details, .. })) => {

@@ -9,11 +9,20 @@ use stepwell_core::{Happening, Machine, Record, State};
 
 use super::driver::{Driver, now};
 use super::{Open, Order};
-use crate::journal::{Barrier, Journal, Lost, new_run};
+use crate::journal::{Barrier, Journal, Lost};
 use crate::resource::Resources;
+use crate::store::RunInfo;
 use crate::{Detail, Error, Event, Failure, Json, Limit, Limits, Name, Resource, Run, Status, Timestamp, Workflow};
 
 /// A run that has not started. Await it to start it.
+///
+/// ```no_run
+/// # async fn example(workflow: stepwell::Workflow) -> Result<(), stepwell::Error> {
+/// let start = workflow.start(serde_json::json!({ "strict": true }));
+/// let run = start.id("nightly").label("customer", "acme").limit(stepwell::Limit::RunCalls, 1000).await?;
+/// # Ok(())
+/// # }
+/// ```
 #[must_use = "a run starts only when this is awaited"]
 pub struct Start {
     workflow: Workflow,
@@ -113,7 +122,13 @@ impl Start {
         self.workflow.0.check_resources(&has)?;
         let (driver, event, state) = self.checked()?;
         if !driver.is_child() {
-            driver.workflow.0.engine.0.run_memory.room().await;
+            let engine = &driver.workflow.0.engine.0;
+            if engine.run_memory.is_full_of_waiting_runs() {
+                let (limit, what) = (Limit::HostMemory, "no run can start until some that wait in memory have ended");
+                let Failure { message, .. } = *Failure::past(limit, engine.limits.get(limit), what);
+                return Err(Error::Unavailable(format!("{message}, or keep runs in a store")));
+            }
+            engine.run_memory.room().await;
         }
         let keeper = driver.workflow.0.engine.0.keeper.as_ref();
         let gate = keeper.and_then(|_| driver.gate.try_lock().ok());
@@ -139,7 +154,7 @@ impl Driver {
     fn begin(self: &Arc<Self>, event: Event, state: State) -> Option<Barrier> {
         let record = self.first_record(event, state);
         let journal = self.workflow.0.plan.as_ref().map(|plan| {
-            let mut run = new_run(self.id.clone(), &self.workflow, plan.digest(), record.at);
+            let mut run = RunInfo::new(self.id.clone(), self.workflow.name(), record.at, plan.digest());
             run.labels.extend(self.own.iter().flat_map(|own| BTreeMap::clone(&own.labels)));
             let mut journal = Journal::new(run, plan.blobs.clone(), 0);
             journal.push(&record);
@@ -204,8 +219,9 @@ pub(crate) fn checked_state(
     own: Option<&Own>,
     state: serde_json::Result<Json>,
 ) -> Result<State, Error> {
-    let state = State::new(&object(workflow, own, state, "the state")?)
-        .ok_or(Error::Input("the state cannot be read".into()))?;
+    let state = object(workflow, own, state, "the state")?;
+    stepwell_core::check_exact(&state).map_err(Error::Input)?;
+    let state = State::new(&state).ok_or(Error::Input("the state cannot be read".into()))?;
     workflow.0.graph.check_state(state.value()).map(|()| state).map_err(Error::Input)
 }
 
@@ -226,4 +242,10 @@ pub(super) fn check_size(json: &Json, what: &str, limit: impl Fn(Limit) -> u64) 
     let Some(passed) = json.passes(0, &limit) else { return Ok(()) };
     let how = if passed == Limit::JsonDepth { "nests too deeply" } else { "is too large" };
     Err(Failure::past(passed, limit(passed), format_args!("{what} {how}")).message)
+}
+
+impl std::fmt::Debug for Start {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Start").field("workflow", &self.workflow).field("id", &self.id).finish_non_exhaustive()
+    }
 }

@@ -2,6 +2,7 @@
 //!
 //! The engine does the encoding, the snapshots and the batching. A [`Store`] only keeps bytes, and says who owns a run.
 
+mod runs;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 
@@ -18,12 +19,24 @@ use crate::{Name, Status, Timestamp};
 /// A store cannot do its part. The message names the store.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
-pub struct StoreError(pub String);
+pub struct StoreError(pub(crate) String);
+
+impl StoreError {
+    /// An error with this message.
+    pub fn new(message: impl Into<String>) -> Self {
+        Self(message.into())
+    }
+}
+
+/// No chunk, snapshot or blob is larger. SQLite refuses a row of more than a billion bytes.
+pub(crate) const LARGEST: usize = 990_000_000;
 
 /// One host's connection to a place that keeps runs. Several hosts may use the same place at once.
 ///
 /// The methods block, and are called off the async runtime's threads. A change is on disk when its method returns.
-/// `stepwell_tests::store_suite!` tests an implementation.
+/// No chunk, snapshot or blob has more than 990 MB. A method that a later release adds will have a default.
+///
+/// `store_suite!`, in the `tests` folder of Stepwell's repository, tests an implementation.
 pub trait Store: Send + Sync + 'static {
     /// Makes these appends together, with one sync, and says of each whether it was made.
     ///
@@ -76,6 +89,7 @@ pub trait Store: Send + Sync + 'static {
 
 /// What is known of a stored run without reading its journal.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct RunInfo {
     /// Its id.
     pub id: Name,
@@ -105,13 +119,38 @@ pub struct RunInfo {
 }
 
 impl RunInfo {
+    /// A run that has no records yet. A store sets the other fields to what it was last given.
+    pub fn new(id: impl Into<Name>, workflow: impl Into<String>, started: Timestamp, plan: [u8; 32]) -> Self {
+        Self {
+            id: id.into(),
+            workflow: workflow.into(),
+            status: Status::Running,
+            started,
+            updated: started,
+            wakes: None,
+            labels: BTreeMap::new(),
+            records: 0,
+            entries: 0,
+            bytes: 0,
+            deaths: 0,
+            plan,
+        }
+    }
+
     /// For a child run, its parent's id.
     pub fn parent(&self) -> Option<&str> {
         self.labels.get(crate::run::PARENT).map(String::as_str)
     }
 }
 
-/// Which runs to list.
+/// Which runs to list. The default is all of them.
+///
+/// ```
+/// use stepwell::{Status, store::Query};
+///
+/// let page = Query::default().workflow("approval").status(Status::Waiting).most(50);
+/// ```
+#[must_use]
 #[derive(Clone, Debug, Default)]
 pub struct Query {
     /// Only those of the workflow with this name.
@@ -126,8 +165,36 @@ pub struct Query {
     pub most: Option<u32>,
 }
 
+impl Query {
+    /// Only those of the workflow with this name.
+    pub fn workflow(self, name: impl Into<String>) -> Self {
+        Self { workflow: Some(name.into()), ..self }
+    }
+
+    /// Only those with this status.
+    pub fn status(self, status: Status) -> Self {
+        Self { status: Some(status), ..self }
+    }
+
+    /// Only those that were created before the run with this id: the last of the page before.
+    pub fn before(self, id: impl Into<Name>) -> Self {
+        Self { before: Some(id.into()), ..self }
+    }
+
+    /// Only those whose id begins with this.
+    pub fn prefix(self, prefix: impl Into<String>) -> Self {
+        Self { prefix: Some(prefix.into()), ..self }
+    }
+
+    /// At most this many.
+    pub fn most(self, runs: u32) -> Self {
+        Self { most: Some(runs), ..self }
+    }
+}
+
 /// New records of one run.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Append {
     /// The run as it stands afterwards.
     pub run: RunInfo,
@@ -145,6 +212,19 @@ pub struct Append {
     pub release: bool,
 }
 
+impl Append {
+    /// One with nothing but records, after which the run keeps its owner.
+    pub fn new(run: RunInfo, from: u64, chunk: Vec<u8>) -> Self {
+        Self { run, from, chunk, snapshot: None, blobs: Vec::new(), replies: Vec::new(), release: false }
+    }
+
+    /// Whether a store must be able to take it. One that cannot would fail every run that shares its commit.
+    pub(crate) fn fits(&self) -> bool {
+        let blobs = self.blobs.iter().map(|blob| blob.bytes.len());
+        blobs.chain(self.snapshot.iter().map(Vec::len)).chain([self.chunk.len()]).all(|size| size <= LARGEST)
+    }
+}
+
 /// Bytes that are known by their SHA-256.
 #[derive(Clone, Debug)]
 pub struct Blob {
@@ -156,6 +236,7 @@ pub struct Blob {
 
 /// What came of [`Store::claim`].
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Claim {
     /// This host owns the run now.
     Claimed(Box<RunInfo>),
@@ -165,8 +246,9 @@ pub enum Claim {
     Missing,
 }
 
-/// What [`Store::news`] gives.
+/// What [`Store::news`] gives. A store starts from the default, which is none.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct News {
     /// The runs that other hosts have appended to since it was last asked. It may also give others.
     pub changed: Vec<RunInfo>,

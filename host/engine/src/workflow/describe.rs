@@ -27,7 +27,9 @@ pub async fn describe(engine: &Engine, plugin: &mut Plugin, limits: &Limits) -> 
             Explained::Other(_, did) => format!("it {did}"),
         },
     };
-    Err(format!("could not describe itself: {reason}"))
+    // A script's author wrote no `describe`: what has failed is its syntax or its top level.
+    let what = if plugin.script.is_some() { "cannot be loaded" } else { "could not describe itself" };
+    Err(format!("{what}: {reason}"))
 }
 
 fn convert(wit::Description { steps, events, options }: wit::Description) -> Description {

@@ -11,6 +11,7 @@ use crate::resource::Opened;
 use crate::{Error, Limits};
 
 /// Two hosts with the same `digest` have the same members, in the same order.
+#[derive(Debug)]
 pub struct Family {
     /// The workflow itself, and then each manifest that is a descendant's.
     pub members: Vec<Workflow>,

@@ -27,6 +27,15 @@ use crate::store::Blob;
 use crate::{Component, Engine, Error, Fault, Limits, Manifest, Start};
 
 /// A workflow that is ready to run. Cloning it is cheap.
+///
+/// ```no_run
+/// # async fn example(engine: stepwell::Engine) -> Result<(), stepwell::Error> {
+/// let workflow = engine.load("words.py").await?;
+/// let run = workflow.start(serde_json::json!({ "text": "one two" })).await?;
+/// let result: serde_json::Value = run.finish().await?.output()?;
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone)]
 pub struct Workflow(pub(crate) Arc<Loaded>);
 

@@ -11,7 +11,7 @@ use stepwell_sandbox::Digest;
 use super::Loaded;
 use crate::journal::{codec, damaged};
 use crate::store::{Blob, Store};
-use crate::{Component, Engine, Error, Limits, Manifest, Name, Workflow};
+use crate::{Component, Engine, Error, Limits, Manifest, Name, StateAccess, Workflow};
 
 /// A plan's text, and then the code of each of its components.
 #[derive(Clone)]
@@ -162,6 +162,7 @@ pub fn narrow(pinned: &mut Manifest, today: &Manifest) {
         let (before, grants) = (component.grants(), now.grants());
         component.mounts.retain(|mount| now.mounts.contains(mount) && !revoked.contains(mount));
         component.resources.retain(|resource| now.resources.contains(resource));
+        component.could_write = before.state_access(was_alone) == StateAccess::Write;
         component.state = Some(before.state_access(was_alone).min(grants.state_access(is_alone)));
         component.limits = now.limits.clone();
         if grants.is_listed(is_alone) {

@@ -55,15 +55,23 @@ pub fn prepare(mut connection: Connection) -> Result<Connection, Trouble> {
     connection
         .execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 16777216")?;
     connection.set_prepared_statement_cache_capacity(64);
-    if is_empty(&connection)? {
-        // Changing the journal mode does not wait for a lock, as other statements do.
-        let began = Instant::now();
-        while let Err(error) = connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL") {
-            if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || began.elapsed() > PATIENCE {
-                return Err(error.into());
-            }
-            std::thread::sleep(Duration::from_millis(5));
+    let is_new = is_empty(&connection)?;
+    // Also for a store that exists: a backup made by `VACUUM INTO` has a rollback journal, whose commits `FULL` does not
+    // make durable.
+    let modes = if is_new {
+        "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL"
+    } else {
+        "PRAGMA journal_mode = WAL"
+    };
+    // Changing the journal mode does not wait for a lock, as other statements do.
+    let began = Instant::now();
+    while let Err(error) = connection.execute_batch(modes) {
+        if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || began.elapsed() > PATIENCE {
+            return Err(error.into());
         }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    if is_new {
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         if is_empty(&transaction)? {
             transaction.execute_batch(include_str!("schema.sql"))?;

@@ -21,6 +21,17 @@ type Stored<T> = Result<T, StoreError>;
 /// Keeps runs in one SQLite file, in WAL mode and with a full sync at each commit. Only its owner can read it.
 ///
 /// Processes on one machine may share it. It does not work on a network filesystem.
+///
+/// ```no_run
+/// use stepwell::{Engine, store::Sqlite};
+///
+/// # async fn example() -> Result<(), stepwell::Error> {
+/// let engine = Engine::builder().store(Sqlite::open("runs.db")?).build()?;
+/// let workflow = engine.load("steps/approval").await?;
+/// workflow.recover().await?;
+/// # Ok(())
+/// # }
+/// ```
 pub struct Sqlite {
     path: PathBuf,
     connection: Mutex<Connection>,
@@ -75,6 +86,15 @@ impl Sqlite {
         let connection = self.connection.lock();
         let rows = connection.prepare_cached(sql).and_then(|mut statement| statement.query_map(with, read)?.collect());
         rows.map_err(|error| explain(&self.path, &error.into()))
+    }
+
+    /// In many commits: the pages that move pass through the log, which a full disk has little room for, and other hosts
+    /// wait for the lock only so long.
+    fn give_back_room(&self) -> Stored<()> {
+        const PAGES: usize = 1000;
+        // It gives a row for each page.
+        while self.rows(&format!("PRAGMA incremental_vacuum({PAGES})"), [], |_| Ok(()))?.len() == PAGES {}
+        self.rows("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(())).map(drop)
     }
 
     fn write<T>(&self, change: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Stored<T> {
@@ -171,8 +191,10 @@ impl Store for Sqlite {
             delete_unused(connection, blobs)?;
             Ok(deleted)
         })?;
-        self.rows("PRAGMA incremental_vacuum", [], |_| Ok(()))?;
-        self.rows("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()))?;
+        // The runs are gone whether or not this succeeds, and later runs use the pages that it leaves.
+        if !deleted.is_empty() {
+            self.give_back_room().ok();
+        }
         Ok(deleted)
     }
 
@@ -242,6 +264,10 @@ fn explain(path: &Path, trouble: &Trouble) -> StoreError {
         (_, Some(ErrorCode::NotADatabase)) => "is not a Stepwell store, or is damaged. Give another path".into(),
         (_, Some(ErrorCode::DatabaseCorrupt)) => "is damaged. Restore it from a backup, or give another path".into(),
         (_, Some(ErrorCode::DiskFull)) => "cannot grow: the disk is full. Make room, and resume the run".into(),
+        (_, Some(ErrorCode::DatabaseBusy)) => {
+            "has been locked by another program for 30 s. Close that, and resume the run".into()
+        }
+        (_, Some(ErrorCode::ReadOnly)) => "is read-only. You must be able to write to it and to its folder".into(),
         (_, Some(ErrorCode::SystemIoFailure)) => {
             format!(
                 "cannot be read or written: {trouble}. If the disk or a quota is full, make room and resume the run"
