@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result};
 use etcetera::BaseStrategy;
 use stepwell::store::Sqlite;
-use stepwell::{CompilerProcess, Engine, Limit, Limits, Manifest, Open, Workflow};
+use stepwell::{CompilerProcess, Engine, Limit, Limits, Open, Workflow};
 
 #[cfg(feature = "resources")]
 use stepwell_resources::add_kinds;
 
-use crate::args::{StoredArgs, TemporalArgs, WorkflowArgs};
+use crate::flags::{StoredArgs, TemporalArgs, WorkflowArgs};
 use crate::terminal::Format;
 
 #[derive(Clone)]
@@ -61,16 +61,11 @@ impl Context {
     }
 
     pub async fn load(&self, args: &WorkflowArgs, keep: Keep) -> Result<Loaded> {
-        let mut manifest = Manifest::open(&args.workflow)?;
-        for (name, folder) in &args.mount {
-            manifest = manifest.remount(name, folder)?;
-        }
-        let mut limits = manifest.limits().clone();
-        for &(limit, value) in &args.limit {
-            (manifest, limits) = (manifest.force_limit(limit, value), limits.with(limit, value));
-        }
-        let engine = self.engine(limits.iter(), keep)?;
-        crate::commands::prepare(&engine, std::slice::from_ref(&manifest), args.build).await?;
+        let (path, loading) = (std::slice::from_ref(&args.workflow), &args.loading);
+        let (engine, manifest) = (loading.engine(path, self, keep)?, loading.manifest(&args.workflow)?);
+        loading.prepare(path, &engine).await?;
+        let limits =
+            loading.limit.iter().fold(manifest.limits().clone(), |limits, &(limit, value)| limits.with(limit, value));
         Ok(Loaded { workflow: engine.load(manifest).await?, limits })
     }
 

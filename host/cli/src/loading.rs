@@ -1,12 +1,12 @@
-//! Loads several workflows into one engine, for the commands that serve them.
+//! Loads workflows into one engine, as the flags say.
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 use stepwell::{Engine, Manifest};
 
-use crate::args::Loading;
 use crate::context::{Context, Keep};
+use crate::flags::Loading;
 
 impl Loading {
     /// The host's limits are those of the manifests, in order, and then the flags'.

@@ -4,7 +4,7 @@ mod args;
 mod commands;
 mod context;
 mod fields;
-#[cfg(any(feature = "serve", feature = "temporal"))]
+mod flags;
 mod loading;
 #[cfg(feature = "serve")]
 mod observers;
@@ -18,8 +18,9 @@ use clap::Parser;
 use serde_json::json;
 use stepwell::CompilerProcess;
 
-use crate::args::{Anywhere, Cli, Command};
+use crate::args::{Cli, Command};
 use crate::context::Context;
+use crate::flags::Anywhere;
 use crate::terminal::{Format, print_json, say};
 
 #[global_allocator]

@@ -37,7 +37,7 @@ impl Observers {
 
     /// Tasks are waited for only as long as their last spans take.
     pub fn finish(&self, runtime: Runtime) {
-        runtime.shutdown_timeout(if self.spans.is_some() { Duration::from_millis(200) } else { Duration::ZERO });
+        runtime.shutdown_timeout(if self.spans.is_some() { Duration::from_secs(3) } else { Duration::ZERO });
         self.spans.iter().for_each(Spans::finish);
     }
 }

@@ -30,7 +30,7 @@ pub struct Cluster {
 ///
 /// What it is not told comes from where Temporal's own tools take it: `TEMPORAL_ADDRESS`, `TEMPORAL_NAMESPACE`,
 /// `TEMPORAL_API_KEY`, the `TEMPORAL_TLS` variables, and the profile in `temporal.toml`.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct ClusterBuilder {
     address: Option<String>,

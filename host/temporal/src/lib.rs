@@ -35,6 +35,6 @@ mod packing;
 mod wire;
 mod worker;
 
-pub use client::{Events, Run, RunInfo};
+pub use client::{Events, Moment, Run, RunInfo};
 pub use cluster::{Cluster, ClusterBuilder};
 pub use worker::Worker;

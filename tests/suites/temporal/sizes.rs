@@ -76,7 +76,7 @@ tests! {
         futures_util::future::try_join_all((0..30).map(|key| run.send(reply(key, "first")))).await.unwrap();
         let asked: Vec<_> = requests(&run).await.iter().map(|request| request.id[1..].parse::<u32>().unwrap()).collect();
         assert!(asked.into_iter().eq(31..=60));
-        let query = || stepwell::store::Query { status: Some(stepwell::Status::Waiting), ..Default::default() };
+        let query = || stepwell::store::Query::default().status(stepwell::Status::Waiting);
         while team.cluster.runs(query()).await.unwrap().is_empty() {}
     }
 

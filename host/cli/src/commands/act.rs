@@ -1,12 +1,27 @@
 //! `stepwell send`, `resume` and `cancel`.
 
 use anyhow::Result;
+use clap::Args;
 use stepwell::{Answer, Limit, Run, Status};
 
-use crate::args::{GoOnArgs, SendArgs, StoredArgs};
 use crate::context::{Context, Keep};
+use crate::flags::{GoOnArgs, StoredArgs};
 use crate::terminal::{Watcher, cancelled};
 use crate::{Exit, fields};
+
+#[derive(Args)]
+pub struct SendArgs {
+    #[command(flatten)]
+    pub go_on: GoOnArgs,
+    /// The answer's kind, which must have the role `response`
+    pub kind: String,
+    /// Its fields: a JSON object, @FILE, or - for standard input
+    #[arg(value_name = "JSON")]
+    pub payload: String,
+    /// The request that it answers
+    #[arg(long, value_name = "ID")]
+    pub request: Option<String>,
+}
 
 /// A stored run, and a watcher for what it does from now on.
 pub async fn open<'a>(args: &GoOnArgs, context: &'a Context) -> Result<(Run, Watcher<'a>)> {

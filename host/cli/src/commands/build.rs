@@ -5,14 +5,21 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
+use clap::Args;
 use serde::Deserialize;
 use serde_json::json;
 use stepwell::{Engine, Language, Manifest};
 
 use crate::Exit;
-use crate::args::BuildArgs;
 use crate::context::Keep;
 use crate::terminal::{Format, print_json, say};
+
+#[derive(Args)]
+pub struct BuildArgs {
+    /// A folder with a stepwell.toml, or a manifest
+    #[arg(default_value = ".")]
+    pub workflow: PathBuf,
+}
 
 const TARGET: &str = "wasm32-wasip2";
 

@@ -3,12 +3,22 @@
 use std::fmt::Write;
 
 use anyhow::Result;
+use clap::Args;
 use stepwell::{Name, Outline, StateAccess, StepError, StepOutline, Trigger};
 
 use crate::Exit;
-use crate::args::CheckArgs;
 use crate::context::{Context, Keep};
+use crate::flags::WorkflowArgs;
 use crate::terminal::{Format, print_json, print_text};
+
+#[derive(Args)]
+pub struct CheckArgs {
+    #[command(flatten)]
+    pub workflow: WorkflowArgs,
+    /// Also reach each resource: this connects to servers, and starts those that are commands
+    #[arg(long)]
+    pub resources: bool,
+}
 
 pub async fn check(args: CheckArgs, context: &Context) -> Result<Exit> {
     let workflow = context.load(&args.workflow, Keep::Nothing).await?.workflow;

@@ -1,14 +1,40 @@
 //! `stepwell runs`, `show` and `history`.
 
 use anyhow::Result;
+use clap::Args;
 use serde::Serialize;
 use stepwell::store::Query;
 use stepwell::{CallRecord, Event, Moment, Status, Timestamp};
 
 use crate::Exit;
-use crate::args::{RunsArgs, ShowArgs, StoredArgs};
 use crate::context::{Context, Keep};
+use crate::flags::{StoredArgs, word};
 use crate::terminal::{self, Format, cut, outcome, print_compact, print_json, print_text, say, time};
+
+#[derive(Args)]
+pub struct RunsArgs {
+    /// Only runs of the workflow with this name
+    #[arg(long, value_name = "NAME")]
+    pub workflow: Option<String>,
+    /// Only runs that are running, waiting, completed, failed or cancelled
+    #[arg(long, value_parser = word::<Status>)]
+    pub status: Option<Status>,
+    /// How many to list
+    #[arg(long, default_value_t = 50, value_name = "N")]
+    pub last: u32,
+    /// Only runs older than this one
+    #[arg(long, value_name = "RUN")]
+    pub before: Option<String>,
+}
+
+#[derive(Args)]
+pub struct ShowArgs {
+    #[command(flatten)]
+    pub stored: StoredArgs,
+    /// Show it as it stood at this point of its history
+    #[arg(long, value_name = "N")]
+    pub at: Option<u64>,
+}
 
 /// Of each value in a history for people. `--json` has them whole.
 const VALUE_BYTES: usize = 200;
@@ -20,7 +46,9 @@ pub async fn runs(args: RunsArgs, context: &Context) -> Result<Exit> {
 }
 
 pub fn query(RunsArgs { workflow, status, last, before }: RunsArgs) -> Query {
-    Query { workflow, status, prefix: None, before: before.map(Into::into), most: Some(last) }
+    let mut query = Query::default().most(last);
+    (query.workflow, query.status, query.before) = (workflow, status, before.map(Into::into));
+    query
 }
 
 /// `row` gives a run's id, its workflow, its status, and when it was started and updated.

@@ -9,8 +9,8 @@ use stepwell_server::{Catalog, Mcp};
 
 use super::serve::say_reloaded;
 use crate::Exit;
-use crate::args::Loading;
 use crate::context::{Context, Keep};
+use crate::flags::Loading;
 use crate::terminal::{interrupted, say};
 
 #[derive(Args)]
@@ -60,7 +60,7 @@ pub async fn mcp(McpArgs { workflows, mut loading, agents }: McpArgs, context: &
 }
 
 /// On a thread of its own, because building blocks.
-async fn load(loading: Loading, workflows: Vec<PathBuf>, engine: Engine) -> Result<Catalog> {
+pub async fn load(loading: Loading, workflows: Vec<PathBuf>, engine: Engine) -> Result<Catalog> {
     let runtime = tokio::runtime::Handle::current();
     let catalog = tokio::task::spawn_blocking(move || runtime.block_on(loading.catalog(&workflows, &engine))).await??;
     catalog.recover().await?.iter().for_each(|left| say(format_args!("warning: {left}")));

@@ -20,22 +20,22 @@ mod setup;
 mod upkeep;
 mod validate;
 
-pub use act::{cancel, resume, send};
-pub use build::{build, prepare};
-pub use check::check;
+pub use act::{SendArgs, cancel, resume, send};
+pub use build::{BuildArgs, build, prepare};
+pub use check::{CheckArgs, check};
 pub use completions::{CompletionsArgs, completions};
-pub use graph::graph;
+pub use graph::{GraphArgs, graph};
 #[cfg(feature = "resources")]
 pub use index::{IndexArgs, index};
-pub use look::{history, runs, show};
+pub use look::{RunsArgs, ShowArgs, history, runs, show};
 #[cfg(feature = "serve")]
 pub use mcp::{McpArgs, mcp};
-pub use new::new;
+pub use new::{NewArgs, new};
 pub use parse::{ParseArgs, parse};
-pub use past::{fork, replay};
-pub use run::run;
+pub use past::{ForkArgs, ReplayArgs, fork, replay};
+pub use run::{RunArgs, run};
 #[cfg(feature = "serve")]
 pub use serve::{ServeArgs, serve};
-pub use setup::setup;
-pub use upkeep::{export, import, prune};
+pub use setup::{SetupArgs, setup};
+pub use upkeep::{ImportArgs, PruneArgs, export, import, prune};
 pub use validate::{ValidateArgs, validate};

@@ -4,12 +4,28 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
+use clap::{Args, ValueEnum};
 use include_dir::{Dir, include_dir};
 use stepwell::Language;
 
 use crate::Exit;
-use crate::args::{NewArgs, ProjectLanguage};
 use crate::terminal::{Format, print_json, say};
+
+#[derive(Args)]
+pub struct NewArgs {
+    /// The folder to make
+    pub name: PathBuf,
+    /// The language of its steps
+    #[arg(long, value_enum, default_value_t = ProjectLanguage::Rust)]
+    pub lang: ProjectLanguage,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum ProjectLanguage {
+    Rust,
+    Python,
+    Js,
+}
 
 static TEMPLATES: Dir = include_dir!("$CARGO_MANIFEST_DIR/embedded/templates");
 static RUST_SDK: [(&str, Dir); 3] = [

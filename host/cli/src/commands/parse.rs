@@ -9,7 +9,7 @@ use stepwell::{Limit, Limits};
 use stepwell_validate::{Format, Input};
 
 use crate::Exit;
-use crate::args::{limit, word};
+use crate::flags::{limit, word};
 use crate::terminal::print_json;
 
 #[derive(Args)]

@@ -1,12 +1,43 @@
 //! `stepwell fork` and `replay`.
 
 use anyhow::Result;
+use clap::Args;
 use stepwell::Limit;
 
-use crate::args::{ForkArgs, ReplayArgs};
 use crate::context::Context;
+use crate::flags::{GoOnArgs, StoredArgs, pair};
 use crate::terminal::{Format, cut, print_json, print_text, say};
 use crate::{Exit, fields};
+
+#[derive(Args)]
+pub struct ForkArgs {
+    #[command(flatten)]
+    pub go_on: GoOnArgs,
+    /// The point of its history to go on from
+    #[arg(long, value_name = "N")]
+    pub at: u64,
+    /// The new run's id
+    #[arg(long)]
+    pub id: Option<String>,
+    /// Replace the state: a JSON object, @FILE, or - for standard input
+    #[arg(long, value_name = "JSON|@FILE|-")]
+    pub state: Option<String>,
+    /// Change one key of the state. A.B sets a field of a field
+    #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
+    pub set: Vec<(String, String)>,
+    /// Go on with today's code and settings, not those that the run began with
+    #[arg(long)]
+    pub latest: bool,
+}
+
+#[derive(Args)]
+pub struct ReplayArgs {
+    #[command(flatten)]
+    pub stored: StoredArgs,
+    /// Use today's code and settings, as a regression test
+    #[arg(long)]
+    pub latest: bool,
+}
 
 pub async fn fork(args: ForkArgs, context: &Context) -> Result<Exit> {
     let (original, mut watcher) = super::act::open(&args.go_on, context).await?;

@@ -12,8 +12,8 @@ use stepwell_server::{Access, Bounds, Catalog, Server};
 use tokio::net::TcpSocket;
 
 use crate::Exit;
-use crate::args::Loading;
 use crate::context::{Context, Keep};
+use crate::flags::Loading;
 use crate::terminal::{Format, interrupted, print_compact, say};
 
 #[derive(Args)]
@@ -55,19 +55,25 @@ pub async fn serve(args: ServeArgs, context: &Context) -> Result<Exit> {
     let access = given.or(made.clone()).filter(|_| !args.no_auth).map_or(Access::Loopback, Access::Token);
     let listener =
         listen(&args.listen, &access).await.with_context(|| format!("cannot listen at `{}`", args.listen))?;
-    let catalog =
-        args.loading.catalog(&args.workflows, &args.loading.engine(&args.workflows, context, Keep::Runs)?).await?;
+    let (address, engine) = (listener.local_addr()?, args.loading.engine(&args.workflows, context, Keep::Runs)?);
+    let (give, loaded) = tokio::sync::oneshot::channel();
+    let server = Server::loading(&engine, async { loaded.await.expect("a failure to load ends the server") }, access);
 
     let mut bounds = Bounds::default();
     (bounds.body, bounds.drain) = (args.max_body.unwrap_or(bounds.body), args.drain.unwrap_or(bounds.drain));
     (bounds.connections, bounds.runs) = (args.max_connections.min(most_connections()), args.max_runs);
-    let server = args.allow_host.iter().fold(Server::new(catalog.clone(), access).bounds(bounds), Server::allow_host);
+    let server = args.allow_host.iter().fold(server.bounds(bounds), Server::allow_host);
     // Its clients are not told the host's paths.
     let server = server.mcp(args.agents.settings(&args.loading, context, None));
     let server = server.metrics(context.observers.metrics.clone().unwrap_or_default());
     let stop = interrupted();
-    catalog.recover().await?.iter().for_each(|left| say(format_args!("warning: {left}")));
-    announce(listener.local_addr()?, made.as_deref(), &catalog, context.format)?;
+    let keep_loaded = async {
+        let catalog = super::mcp::load(args.loading, args.workflows, engine).await?;
+        give.send(catalog.clone()).ok();
+        announce(address, made.as_deref(), &catalog, context.format)?;
+        catalog.reload_on_change(say_reloaded).await;
+        anyhow::Ok(())
+    };
 
     let stop = async {
         stop.await;
@@ -75,7 +81,7 @@ pub async fn serve(args: ServeArgs, context: &Context) -> Result<Exit> {
     };
     tokio::select! {
         served = server.serve(listener, stop) => served?,
-        () = catalog.reload_on_change(say_reloaded) => {}
+        failed = keep_loaded => failed?,
     }
     Ok(Exit::Success)
 }

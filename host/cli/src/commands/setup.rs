@@ -1,12 +1,28 @@
 //! `stepwell setup`
 
+use std::path::PathBuf;
+
 use anyhow::{Context as _, Result};
+use clap::Args;
 use stepwell::{Engine, Language};
 
 use crate::Exit;
-use crate::args::SetupArgs;
 use crate::context::{Context, Keep};
+use crate::flags::word;
 use crate::terminal::{Format, print_json, say};
+
+#[derive(Args)]
+pub struct SetupArgs {
+    /// python or js
+    #[arg(value_parser = word::<Language>)]
+    pub language: Language,
+    /// Take it from a folder that --to has filled, with no network
+    #[arg(long, value_name = "DIR")]
+    pub from: Option<PathBuf>,
+    /// Also copy it to this folder
+    #[arg(long, value_name = "DIR")]
+    pub to: Option<PathBuf>,
+}
 
 pub async fn setup(SetupArgs { language, from, to }: SetupArgs, context: &Context) -> Result<Exit> {
     let engine = context.engine([], Keep::Nothing)?;

@@ -4,13 +4,33 @@ use std::collections::HashSet;
 use std::time::SystemTime;
 
 use anyhow::{Context as _, Result, ensure};
+use clap::Args;
 use serde_json::json;
+use std::path::PathBuf;
+use std::time::Duration;
 use stepwell::store::Query;
 
 use crate::Exit;
-use crate::args::{ImportArgs, PruneArgs, StoredArgs};
 use crate::context::{Context, Keep};
+use crate::flags::{StoredArgs, WorkflowArgs};
 use crate::terminal::{Format, print_compact, print_json, print_text, say};
+
+#[derive(Args)]
+pub struct PruneArgs {
+    /// The runs to remove; by default, all that are old enough
+    pub runs: Vec<String>,
+    /// How long ago a run must have ended
+    #[arg(long, default_value = "30d", value_name = "TIME", value_parser = humantime::parse_duration, conflicts_with = "runs")]
+    pub older_than: Duration,
+}
+
+#[derive(Args)]
+pub struct ImportArgs {
+    #[command(flatten)]
+    pub workflow: WorkflowArgs,
+    /// What `stepwell export` printed
+    pub file: PathBuf,
+}
 
 pub async fn prune(PruneArgs { runs, older_than }: PruneArgs, context: &Context) -> Result<Exit> {
     let engine = context.engine([], Keep::Runs)?;

@@ -8,8 +8,8 @@ use stepwell_validate::{Checks, ChecksBuilder, Input, Severity, Validation};
 
 use super::parse::Reading;
 use crate::Exit;
-use crate::args::word;
 use crate::context::{Context, Keep};
+use crate::flags::word;
 use crate::terminal::{self, files_bar, findings, print_json, print_text, say};
 
 #[derive(Args)]

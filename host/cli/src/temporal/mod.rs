@@ -3,15 +3,14 @@
 mod watched;
 
 use anyhow::{Result, bail, ensure};
-use serde::Serialize;
-use serde_json::Value;
-use stepwell::{Report, Status};
-use stepwell_temporal::{Cluster, ClusterBuilder, Run, RunInfo};
+use stepwell::Status;
+use stepwell_temporal::{Cluster, ClusterBuilder, Moment, Run};
 
 use crate::Exit;
-use crate::args::{Anywhere, Command, GoOnArgs, RunArgs, ShowArgs, StoredArgs, TemporalArgs, WorkerArgs};
-use crate::commands::{act, look, run};
+use crate::args::Command;
+use crate::commands::{RunArgs, ShowArgs, act, look, run};
 use crate::context::{Context, Keep};
+use crate::flags::{Anywhere, GoOnArgs, StoredArgs, TemporalArgs, WorkerArgs};
 use crate::terminal::{self, Format, Watcher, interrupted, print_compact, print_json, print_text, say, time};
 
 pub async fn execute(command: Command, flags: &TemporalArgs, context: &Context) -> Result<Exit> {
@@ -79,18 +78,11 @@ async fn start(args: RunArgs, cluster: &Cluster, context: &Context) -> Result<Ex
 }
 
 async fn show(ShowArgs { stored, at }: ShowArgs, cluster: &Cluster, context: &Context) -> Result<Exit> {
-    #[derive(Serialize)]
-    struct Shown<'a> {
-        #[serde(flatten)]
-        report: &'a Report,
-        state: &'a Value,
-        info: &'a RunInfo,
-    }
     ensure!(at.is_none(), "a run on Temporal keeps no earlier points, so it cannot be shown `--at` one");
     let run = open(&stored, cluster).await?;
-    let (report, state, info) = &run.snapshot().await?;
+    let moment @ Moment { report, state, info, .. } = &run.moment().await?;
     if context.format == Format::Json {
-        return print_json(&Shown { report, state, info }).map(|()| Exit::Success);
+        return print_json(moment).map(|()| Exit::Success);
     }
     print_text(&format!("run {} of {}: {}", info.id, info.workflow, info.status))?;
     print_text(&format!(
@@ -104,7 +96,7 @@ async fn show(ShowArgs { stored, at }: ShowArgs, cluster: &Cluster, context: &Co
 }
 
 async fn open(StoredArgs { run, limit }: &StoredArgs, cluster: &Cluster) -> Result<Run> {
-    Ok(limit.iter().fold(cluster.open(run).await?, |run, &(limit, value)| run.with_limit(limit, value)))
+    Ok(limit.iter().fold(cluster.open(run).await?, |run, &(limit, value)| run.limit(limit, value)))
 }
 
 /// A run, and a watcher for what it does from now on.

@@ -64,7 +64,19 @@ pub fn summary(report: &Report) -> String {
     } else {
         format!("\nno file was for {}", stepwell::text::list(&report.unused))
     };
-    format!("checked {}, skipped {}: {}{unused}", count(report.checked, "file"), report.skipped, parts.join(", "))
+    // A check that was meant for plain text, and never saw any, must not look like a pass.
+    let missed = if report.data_only.is_empty() || !report.findings.is_empty() {
+        String::new()
+    } else {
+        let checks = stepwell::text::list(&report.data_only);
+        format!("\n{checks} got only JSON, YAML, TOML and HCL. `FILES` or `--include` names other files")
+    };
+    format!(
+        "checked {}, skipped {}: {}{unused}{missed}",
+        count(report.checked, "file"),
+        report.skipped,
+        parts.join(", ")
+    )
 }
 
 pub fn print_examples(examples: &[Example]) -> Result<()> {

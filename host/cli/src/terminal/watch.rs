@@ -122,7 +122,7 @@ pub fn interrupted() -> impl Future<Output = ()> {
 }
 
 fn show(live: &mut Live, entry: &Entry) {
-    let name = |Trace { step, call, attempt }: &Trace| match attempt {
+    let name = |Trace { step, call, attempt, .. }: &Trace| match attempt {
         1 => format!("{step} #{call}"),
         _ => format!("{step} #{call}, attempt {attempt}"),
     };

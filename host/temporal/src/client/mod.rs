@@ -9,5 +9,5 @@ mod start;
 
 pub use events::Events;
 pub use list::RunInfo;
-pub use run::Run;
+pub use run::{Moment, Run};
 pub(crate) use start::Place;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use serde::Serialize;
 use serde_json::Value;
 use stepwell::detached::{self, is_idle, report};
 use stepwell::{Answer, Error, Limit, Progress, Refusal, Report, Status};
@@ -27,8 +28,32 @@ use crate::packing::{Packed, json};
 use crate::wire::{Carry, News, Pin};
 
 /// One run on a cluster. Whatever a method shows or acknowledges is in its history. Cloning it is cheap.
+///
+/// ```no_run
+/// # async fn example(cluster: stepwell_temporal::Cluster) -> Result<(), stepwell::Error> {
+/// let run = cluster.open("nightly").await?;
+/// for request in run.idle().await?.requests {
+///     let yes = stepwell::Answer::new("HumanResponseEvent", serde_json::json!({ "response": "yes" }));
+///     run.send(yes.to(request.id)).await?;
+/// }
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone)]
 pub struct Run(pub(super) Arc<Shared>, BTreeMap<Limit, u64>);
+
+/// A run as it stood at one moment. Its JSON form is what `stepwell show --json` prints.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Moment {
+    /// Where it stood.
+    #[serde(flatten)]
+    pub report: Report,
+    /// Its state.
+    pub state: Value,
+    /// What [`Cluster::runs`] says of it, with no lag.
+    pub info: RunInfo,
+}
 
 pub(super) struct Shared {
     cluster: Cluster,
@@ -95,7 +120,7 @@ impl Run {
 
     /// Sets a limit of the run, from when this handle next answers or resumes it.
     #[must_use]
-    pub fn with_limit(mut self, limit: Limit, value: u64) -> Self {
+    pub fn limit(mut self, limit: Limit, value: u64) -> Self {
         self.1.insert(limit, value);
         self
     }
@@ -138,14 +163,14 @@ impl Run {
         Ok(shown)
     }
 
-    /// Its report, its state and what [`Cluster::runs`] says of it, at one moment.
-    pub async fn snapshot(&self) -> Result<(Report, Value, RunInfo), Error> {
+    /// All that can be said of it, at one moment.
+    pub async fn moment(&self) -> Result<Moment, Error> {
         let look =
             |machine: &Machine, graph: &Graph| (report(machine, graph), machine.state().value().clone(), machine.now());
         let (report, state, updated) = self.look(look).await?;
         let (id, workflow, task_queue) = (self.id().into(), self.workflow().into(), self.task_queue().into());
         let info = RunInfo { id, workflow, status: report.status, started: self.0.pin.started, updated, task_queue };
-        Ok((report, state, info))
+        Ok(Moment { report, state, info })
     }
 
     /// Gives it an answer, as a Temporal Update. This waits for a worker.

@@ -11,8 +11,8 @@ use temporalio_macros::activities;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
 
 use super::HEARTBEAT;
-use super::advance::Machines;
 use super::files::Censuses;
+use super::machines::Machines;
 use super::trouble::Trouble;
 use crate::Cluster;
 use crate::packing::{Packed, Unpackable, damaged, json};

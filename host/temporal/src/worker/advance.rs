@@ -7,12 +7,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use lru::LruCache;
-use parking_lot::Mutex;
 use stepwell::detached::now;
 use stepwell::text::excerpt;
 use stepwell::{Ending, Error, Refusal};
-use stepwell_core::{Command, Driven, Happening, Machine, Order};
+use stepwell_core::{Command, Driven, Happening, Order};
 use uuid::Uuid;
 
 use super::Activities;
@@ -29,54 +27,39 @@ const SLICE: Duration = Duration::from_millis(250);
 const SHORT_SLICE: Duration = Duration::from_millis(10);
 /// An execution that takes longer is dropped, and begins again as an activity.
 const PATIENCE: Duration = Duration::from_millis(50);
-/// About how much memory a task queue's machines may take between their turns.
-const KEPT: u64 = 128 << 20;
 
-/// By [`Head::version`], with about how much memory they take. Without one, its journal is folded again.
-pub struct Machines(Mutex<(LruCache<String, Machine>, u64)>);
-
-impl Default for Machines {
-    fn default() -> Self {
-        Self(Mutex::new((LruCache::unbounded(), 0)))
-    }
-}
-
-impl Machines {
-    fn weight(machine: &Machine) -> u64 {
-        machine.memory_without_stream() + 4000
-    }
-
-    fn take(&self, version: &str) -> Option<Machine> {
-        let (machines, held) = &mut *self.0.lock();
-        machines.pop(version).inspect(|machine| *held -= Self::weight(machine))
-    }
-
-    fn keep(&self, version: String, machine: Machine) {
-        let (machines, held) = &mut *self.0.lock();
-        *held += Self::weight(&machine);
-        machines.put(version, machine);
-        while *held > KEPT && machines.len() > 1 {
-            *held -= machines.pop_lru().map_or(0, |(_, machine)| Self::weight(&machine));
-        }
-    }
+/// How much of the inbox is folded in.
+#[derive(Clone, Copy, PartialEq)]
+enum Intake {
+    Whole,
+    /// All of it, though no snapshot of the run would fit.
+    AsRecords,
+    /// Results are dropped, and answers refused.
+    OnlyOrders,
 }
 
 impl Activities {
     pub(super) async fn take_turn(&self, advance: Advance) -> Result<Advanced, Error> {
-        let (mut turn, refused) = self.take_in(&advance, true).await?;
+        let (mut turn, refused) = self.take_in(&advance, Intake::Whole).await?;
         self.make_quick_calls(&advance, &mut turn).await?;
         let message = match self.conclude(&advance, turn, refused).await {
             Err(Unpackable::TooLarge(message)) => message,
             advanced => return Ok(advanced?),
         };
-        // It fails from where it last fitted, and can be resumed from there.
-        let (mut turn, refused) = self.take_in(&advance, false).await?;
-        turn.apply(too_large(message));
-        Ok(self.conclude(&advance, turn, refused).await?)
+        // It fails before those calls, and can be resumed from there. What has come is kept if that alone fits.
+        match self.fail(&advance, Intake::AsRecords, &message).await {
+            Err(Unpackable::TooLarge(_)) => Ok(self.fail(&advance, Intake::OnlyOrders, &message).await?),
+            advanced => Ok(advanced?),
+        }
     }
 
-    /// Folds in the inbox. Unless the run `may_grow`, results are dropped and answers refused.
-    async fn take_in(&self, advance: &Advance, may_grow: bool) -> Result<(Turn, BTreeMap<usize, Refusal>), Error> {
+    async fn fail(&self, advance: &Advance, intake: Intake, message: &str) -> Result<Advanced, Unpackable> {
+        let (mut turn, refused) = self.take_in(advance, intake).await?;
+        turn.apply(too_large(message.into()));
+        self.conclude(advance, turn, refused).await
+    }
+
+    async fn take_in(&self, advance: &Advance, intake: Intake) -> Result<(Turn, BTreeMap<usize, Refusal>), Error> {
         let (seat, packer) = (&advance.seat, &self.cluster.packer);
         let mut notes: Notes = packer.unpack(&advance.head.notes).await?;
         let run = self.run(seat, &notes.terms)?;
@@ -86,7 +69,8 @@ impl Activities {
         };
         notes.repeated.extend(&advance.lost);
         let (mut turn, mut refused) = (Turn::new(run, machine, notes), BTreeMap::new());
-        turn.may_snap = may_grow;
+        turn.may_snap = intake == Intake::Whole;
+        let may_grow = intake != Intake::OnlyOrders;
         for (place, packed) in advance.inbox.iter().enumerate() {
             let news = match packer.unpack(packed).await {
                 Err(error) if place >= advance.first_update => {

@@ -119,7 +119,7 @@ impl Activities {
             records.push(Happening::Followed { ticket: invocation.ticket, news: Box::new(stands) });
         }
 
-        let run = child.terms().limits.into_iter().fold(run, |run, (limit, value)| run.with_limit(limit, value));
+        let run = child.terms().limits.into_iter().fold(run, |run, (limit, value)| run.limit(limit, value));
         // Temporal has it go on by itself, but may be later with a timer than its parent is.
         let is_due = wakes.is_some_and(|wakes| wakes < now());
         for order in orders_for(invocation, status, is_new) {

@@ -6,6 +6,7 @@ mod children;
 mod execute;
 mod files;
 mod hand_out;
+mod machines;
 mod trouble;
 mod turn;
 
