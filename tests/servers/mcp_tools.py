@@ -23,6 +23,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--http", choices=["sse", "json"], help="serve /mcp on the listening socket that is stdin")
 parser.add_argument("--notes", type=Path, help="keep the notes in this file, a JSON string a line")
 parser.add_argument("--no-handshake", action="store_true", help="speak only the protocol that has no `initialize`")
+parser.add_argument("--empty-cursor", choices=["more", "end"], help="use one for the second page, or after the last")
 options = parser.parse_args()
 notes = [json.loads(line) for line in options.notes.open()] if options.notes and options.notes.exists() else []
 
@@ -30,9 +31,13 @@ notes = [json.loads(line) for line in options.notes.open()] if options.notes and
 class Paged(MCPServer):
     async def _handle_list_tools(self, ctx, params):
         tools = (await super()._handle_list_tools(ctx, params)).tools
-        start = int(params.cursor) if params and params.cursor else 0
-        end = start + PAGE
-        return ListToolsResult(tools=tools[start:end], next_cursor=str(end) if end < len(tools) else None)
+        tools[-1].input_schema = {"type": "object"}
+        starts = range(0, len(tools), PAGE)
+        cursors = [None, *map(str, starts[1:]), "" if options.empty_cursor == "end" else None]
+        if options.empty_cursor == "more":
+            cursors[1] = ""
+        page = cursors.index(params and params.cursor) % len(starts)
+        return ListToolsResult(tools=tools[starts[page] :][:PAGE], next_cursor=cursors[page + 1])
 
 
 async def refuse_handshake(ctx, call_next):

@@ -1,8 +1,19 @@
 //! The resources that a `stepwell.toml` can declare. Each kind is a feature of its name, and none is on by default.
 //!
+//! | Feature | Gives steps |
+//! |---|---|
+//! | `llm` | chat and embeddings, from an endpoint with OpenAI's API |
+//! | `index` | search over documents, on a Qdrant server. With `index-embedded` it needs no server |
+//! | `mcp` | the tools of an MCP server |
+//! | `http` | requests to listed origins |
+//! | `files` | the text files under one folder |
+//! | `sandbox` | a way to run source as a check, with no grants |
+//! | `all` | all of these |
+//!
 //! ```no_run
-//! # fn example() -> Result<(), stepwell::Error> {
+//! # async fn example() -> Result<(), stepwell::Error> {
 //! let engine = stepwell_resources::add_kinds(stepwell::Engine::builder()).build()?;
+//! let workflow = engine.load("my-agent").await?; // Its manifest may now have `kind = "llm"`.
 //! # Ok(())
 //! # }
 //! ```
@@ -21,6 +32,8 @@ pub mod index;
 mod llm;
 #[cfg(feature = "mcp")]
 mod mcp;
+#[cfg(any(feature = "files", feature = "http", feature = "index-embedded", feature = "llm", feature = "mcp"))]
+mod quantity;
 #[cfg(feature = "sandbox")]
 mod sandbox;
 

@@ -12,7 +12,7 @@ const FIRST_BUILD: Duration = Duration::from_secs(10 * 60);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Config {
+pub struct Table {
     #[serde(default)]
     limits: Limits,
     languages: Option<Vec<Language>>,
@@ -24,7 +24,7 @@ pub struct Sandbox {
     languages: Vec<Language>,
 }
 
-pub fn open(Config { limits, languages }: Config, site: &mut Site) -> Result<Sandbox, OpenError> {
+pub fn open(Table { limits, languages }: Table, site: &mut Site) -> Result<Sandbox, OpenError> {
     if let Some((limit, _)) = limits.iter().find(|(limit, _)| limit.is_for_host()) {
         return Err(format!("`{limit}` is a limit on the whole host, so it cannot be set here").into());
     }
@@ -46,6 +46,7 @@ impl Resource for Sandbox {
             return Err(StepError::permanent("denied", message));
         }
         let mut report = trial.run(&self.engine, &self.limits).await.map_err(step_error)?;
+        call.count_fuel(report.fuel);
         report.shorten_to(call.result_size);
         Ok(Json::new(&report).expect("a report is JSON"))
     }

@@ -132,15 +132,17 @@ async fn a_file_reads_the_same_however_it_was_saved_and_only_within_the_result_s
         files.0.call(call)
     };
     let utf16 = |bytes: fn(u16) -> [u8; 2]| "\u{feff}é\r\nsome more text".encode_utf16().flat_map(bytes).collect();
-    let expected = r#"{"text":"é\nsome more text"}"#;
-    let utf8 = ["é\nsome more text", "\u{feff}é\r\nsome more text"].map(Vec::from);
+    let expected = r#"{"text":"é\r\nsome more text"}"#;
+    let utf8 = ["é\r\nsome more text", "\u{feff}é\r\nsome more text"].map(Vec::from);
     for saved in utf8.into_iter().chain([utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)]) {
         fs::write(project.at("a"), saved).unwrap();
         assert_eq!(read(expected.len() as u64).await.unwrap().as_str(), expected);
         assert_eq!(read(expected.len() as u64 - 1).await.unwrap_err().kind, "too-large");
     }
-    fs::write(project.at("a"), b"\x89PNG\0\0").unwrap();
-    assert_eq!(files.on("read", "a").await, "not-text");
+    for saved in [b"PNG\0", b"caf\xe9"] {
+        fs::write(project.at("a"), saved).unwrap();
+        assert_eq!(files.on("read", "a").await, "not-text");
+    }
     fs::File::create(project.at("a")).unwrap().set_len(1 << 36).unwrap();
     assert_eq!(files.on("read", "a").await, "too-large");
 }
@@ -271,7 +273,7 @@ fn a_bad_table_is_refused() {
         (json!({ "path": "rules/out" }), "rules, which no step may use"),
         (json!({ "path": "file" }), "`path` is not a folder"),
         (json!({ "path": "" }), "`path` is empty"),
-        (json!({ "quota": "lots" }), "`quota` must be a size"),
+        (json!({ "quota": "lots" }), "`quota` takes a size"),
     ] {
         let error = project.try_open(table).err().unwrap().to_string();
         assert!(error.contains(reason), "{error}");

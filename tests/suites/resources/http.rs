@@ -271,10 +271,11 @@ async fn bad_arguments_and_the_hosts_headers_are_refused() {
 #[tokio::test]
 async fn a_response_is_bounded_in_size_and_time() {
     let server = Server::start();
-    let web = try_open(json!({ "origins": [server.origin], "max_size": "2 KiB", "timeout": "2s" })).unwrap();
+    let web = try_open(json!({ "origins": [server.origin], "max_size": "2 KiB" })).unwrap();
     assert_error(get(&web, "/bytes?n=2049").await, "too-large", "over 2 KiB. Raise the resource's `max_size`");
     assert_error(get(&web, "/endless").await, "too-large", "2 KiB");
-    assert_error(get(&web, "/stall").await, "timeout", "2s");
+    let hasty = try_open(json!({ "origins": [server.origin], "timeout": "200ms" })).unwrap();
+    assert_error(get(&hasty, "/stall").await, "timeout", "200ms");
     assert_eq!(get(&web, "/bytes?n=2048").await.unwrap()["text"], "x".repeat(2048));
 }
 

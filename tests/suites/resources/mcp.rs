@@ -208,6 +208,28 @@ async fn a_tool_that_does_not_answer_in_time_is_retried_only_if_that_is_safe() {
 }
 
 #[tokio::test]
+async fn a_server_that_hangs_is_started_again() {
+    let server = Server::new(Transport::Stdio, &[], json!({ "tool_timeout": "1s" }));
+    // On a busy machine any call may time out, even before its tool begins.
+    while server.notes().is_empty() {
+        server.call("hang", json!({})).await.unwrap_err();
+    }
+    let revived = async { while server.call("add", json!({ "a": 2, "b": 3 })).await.is_err() {} };
+    tokio::time::timeout(Duration::from_secs(200), revived).await.unwrap();
+}
+
+#[tokio::test]
+async fn an_empty_cursor_may_lead_to_more_tools_or_stand_for_the_end() {
+    for meaning in ["more", "end"] {
+        let table = json!({ "allow": ["add", "hang"] });
+        let server = Server::new(Transport::Stdio, &[&format!("--empty-cursor={meaning}")], table);
+        let listed: Value = server.tools.call(ResourceCall::new("tools", json!({}))).await.unwrap().parse().unwrap();
+        assert_eq!(listed["tools"].as_array().unwrap().len(), 2);
+        assert_eq!(listed["tools"][1]["parameters"], json!({ "type": "object", "properties": {} }));
+    }
+}
+
+#[tokio::test]
 async fn the_child_gets_a_small_environment_and_its_last_words_are_kept() {
     let server = Server::new(Transport::Stdio, &[], json!({ "allow": ["surroundings", "crash", "absent"] }));
     let seen = &server.call("surroundings", json!({})).await.unwrap()["structured"];
@@ -286,7 +308,7 @@ fn a_bad_table_is_refused() {
         ),
         (json!({ "command": [] }), "`command` must begin with a program"),
         (json!({ "command": ["x"], "headers": {} }), "either `command`"),
-        (json!({ "command": ["x"], "tool_timeout": "soon" }), "`tool_timeout` must be a time"),
+        (json!({ "command": ["x"], "tool_timeout": "soon" }), "`tool_timeout` takes a time"),
         (json!({}), "either `command`"),
         (json!({ "url": SECRET }), "`url` must be a URL"),
     ] {

@@ -1,12 +1,15 @@
 //! What the resources that speak HTTP share.
 
+#[cfg(any(feature = "http", feature = "llm", feature = "mcp"))]
+pub mod headers;
 #[cfg(any(feature = "http", feature = "llm"))]
-pub mod table;
+pub mod url;
 
 use std::error::Error;
+use std::net::IpAddr;
 use std::time::Duration;
 
-use reqwest::{ClientBuilder, Response};
+use reqwest::{ClientBuilder, Response, Url};
 use stepwell::{Limit, StepError};
 
 /// A client that trusts the platform's roots and follows no redirect, which could take a secret header elsewhere.
@@ -21,6 +24,23 @@ pub fn builder() -> ClientBuilder {
         .user_agent(concat!("stepwell/", env!("CARGO_PKG_VERSION")))
         .redirect(reqwest::redirect::Policy::none())
         .connect_timeout(Duration::from_secs(10))
+}
+
+/// As [`builder`], for the one server at `url`. The environment's proxy applies unless that is on this machine.
+#[cfg(any(feature = "index", feature = "llm", feature = "mcp"))]
+pub fn builder_for(url: &Url) -> ClientBuilder {
+    let is_local = url.host_str() == Some("localhost") || address(url).is_some_and(|address| address.is_loopback());
+    match (is_local, url.scheme()) {
+        (false, _) => builder(),
+        // A bare container has no roots to load, and this server needs none.
+        (true, "http") => builder().no_proxy().tls_certs_only([]),
+        (true, _) => builder().no_proxy(),
+    }
+}
+
+/// The URL's host, if that is an address and not a name.
+pub fn address(url: &Url) -> Option<IpAddr> {
+    url.host_str()?.trim_matches(['[', ']']).parse().ok()
 }
 
 /// The error and its causes, without the URL, which may hold a secret.

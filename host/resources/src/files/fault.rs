@@ -36,7 +36,7 @@ impl Fault {
             Self::Denied(reason) => ("denied", reason.into()),
             Self::Exists(reason) => ("exists", reason.into()),
             Self::NotFound(reason) => ("not-found", reason.into()),
-            Self::NotText => ("not-text", "is not text".into()),
+            Self::NotText => ("not-text", "is not text in UTF-8, or in UTF-16 with a byte order mark".into()),
             Self::Quota(reason) => ("quota", reason),
             Self::TooLarge(most) => {
                 let (size, remedy) = (Limit::EventSize.show(most), Limit::EventSize.remedy(most));

@@ -5,7 +5,6 @@ use std::io::{ErrorKind, Read};
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, Metadata};
 use serde::Serialize;
-use stepwell_documents::Text;
 
 use super::guard::{Bounds, Guard};
 use super::place::{MOST_DEPTH, objection};
@@ -66,16 +65,17 @@ impl Folder {
         if self.entry(&dir, name)?.is_some_and(|info| info.is_dir()) {
             return Err(Fault::NotFound("is a folder, not a file"));
         }
-        // UTF-16 with Windows's line ends can take four bytes for one of the text.
-        let (file, mut bytes, most_saved) = (dir.open(name)?, Vec::new(), most.saturating_mul(4));
+        // UTF-16 can take two bytes for one of the text.
+        let (file, mut bytes, most_saved) = (dir.open(name)?, Vec::new(), most.saturating_mul(2));
         if file.metadata()?.len() > most_saved || file.take(most_saved + 1).read_to_end(&mut bytes)? as u64 > most_saved
         {
             return Err(Fault::TooLarge(most));
         }
-        match Text::decode(&bytes).as_str() {
-            text if text.contains('\0') => Err(Fault::NotText),
-            text if text.len() as u64 > most => Err(Fault::TooLarge(most)),
-            text => Ok(text.into()),
+        // Nothing is mended or tidied, since the step may write the text back.
+        match encoding_rs::UTF_8.decode(&bytes) {
+            (text, _, is_malformed) if is_malformed || text.contains('\0') => Err(Fault::NotText),
+            (text, ..) if text.len() as u64 > most => Err(Fault::TooLarge(most)),
+            (text, ..) => Ok(text.into()),
         }
     }
 

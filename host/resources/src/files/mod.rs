@@ -19,12 +19,13 @@ use self::folder::Folder;
 use self::guard::Guard;
 use self::place::Place;
 use self::quota::{Amount, Quota};
+use crate::quantity::quantity;
 
 const DEFAULT_QUOTA: Amount = Amount { bytes: 64 << 20, entries: 10_000 };
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Config {
+pub struct Table {
     path: Setting,
     quota: Option<Value>,
     max_entries: Option<u64>,
@@ -58,17 +59,15 @@ struct Write {
     overwrite: Option<bool>,
 }
 
-pub fn open(config: Config, site: &mut Site) -> Result<Files, OpenError> {
-    let path = site.text(&config.path)?;
+pub fn open(table: Table, site: &mut Site) -> Result<Files, OpenError> {
+    let path = site.text(&table.path)?;
     if path.is_empty() {
         return Err("`path` is empty".into());
     }
-    let size = |size: Value| Limit::RunJournal.parse(size.to_string().trim_matches('"'));
-    let bytes = config.quota.map_or(Ok(DEFAULT_QUOTA.bytes), size);
-    let bytes = bytes.map_err(|_| "`quota` must be a size above 0, such as \"64 MiB\"")?;
-    let quota = Quota::new(Amount { bytes, entries: config.max_entries.unwrap_or(DEFAULT_QUOTA.entries) });
+    let bytes = quantity("quota", table.quota, Limit::RunJournal, DEFAULT_QUOTA.bytes)?;
+    let quota = Quota::new(Amount { bytes, entries: table.max_entries.unwrap_or(DEFAULT_QUOTA.entries) });
     let guard = Guard::new(&site.path(path), &site.protected())?.into();
-    Ok(Files { guard, quota: (!config.read_only).then(|| Mutex::new(quota).into()) })
+    Ok(Files { guard, quota: (!table.read_only).then(|| Mutex::new(quota).into()) })
 }
 
 impl Files {

@@ -8,12 +8,12 @@ mod table;
 
 use std::time::Duration;
 
-use reqwest::header::LOCATION;
+use reqwest::header::{HeaderMap, LOCATION};
 use reqwest::{Client, Method, Response, Url};
 use stepwell::text::{excerpt, list};
-use stepwell::{Json, Resource, ResourceCall, StepError};
+use stepwell::{Json, Resource, ResourceCall, Secrets, StepError};
 
-use crate::client::table::{Headers, has_credentials};
+use crate::client::url::has_credentials;
 use request::Request;
 pub use table::open;
 
@@ -24,11 +24,12 @@ pub struct Http {
     origins: Vec<Origin>,
     methods: Vec<String>,
     max_size: u64,
+    secrets: Secrets,
 }
 
 struct Origin {
     url: Url,
-    headers: Headers,
+    headers: HeaderMap,
     client: Client,
 }
 
@@ -43,7 +44,7 @@ impl Origin {
 
     async fn send(&self, request: &Request) -> Result<Response, StepError> {
         let builder = self.client.request(request.method.clone(), request.url.clone());
-        let mut builder = builder.headers(request.headers.clone()).headers(self.headers.map.clone());
+        let mut builder = builder.headers(request.headers.clone()).headers(self.headers.clone());
         if let Some(body) = &request.body {
             builder = builder.body(body.clone());
         }
@@ -87,7 +88,7 @@ impl Resource for Http {
             let location = response.headers().get(LOCATION).filter(|_| matches!(status, 301..=303 | 307 | 308));
             let Some(next) = location.and_then(|to| request.url.join(&String::from_utf8_lossy(to.as_bytes())).ok())
             else {
-                return response::read(response, &origin.headers, self.max_size, call.result_size).await;
+                return self.read(response, &origin.headers, call.result_size).await;
             };
             origin = self.admit(&format!("{} answered {status}, redirecting to", origin.name()), &next)?;
             request.redirect(status, next);

@@ -125,7 +125,7 @@ fn check_headers(given: BTreeMap<String, String>, origins: &[Origin]) -> Result<
         let key = plain(&name);
         let is_reserved = RESERVED.split_whitespace().any(|reserved| reserved == key)
             || RESERVED_PREFIXES.iter().any(|prefix| key.starts_with(prefix))
-            || origins.iter().flat_map(|origin| origin.headers.map.keys()).any(|own| plain(own) == key);
+            || origins.iter().flat_map(|origin| origin.headers.keys()).any(|own| plain(own) == key);
         if is_reserved { Err(denied(format!("only the host may set the header `{shown}`"))) } else { Ok((name, value)) }
     };
     given.into_iter().map(check).collect()

@@ -6,58 +6,52 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use encoding_rs::{Encoding, UTF_8};
 use reqwest::Response;
-use reqwest::header::SET_COOKIE;
+use reqwest::header::{HeaderMap, SET_COOKIE};
 use serde_json::json;
 use stepwell::{Json, StepError};
 
+use super::Http;
 use crate::client;
-use crate::client::table::Headers;
 
-/// `own` is what the host added to the request.
-pub async fn read(response: Response, own: &Headers, max_size: u64, result_size: u64) -> Result<Json, StepError> {
-    let mut headers = BTreeMap::<_, String>::new();
-    for (name, value) in response.headers() {
-        // A session that was opened with a secret is as good as the secret.
-        let is_secret = own.map.get(name).is_some_and(|own| own.is_sensitive())
-            || (name == SET_COOKIE && own.map.values().any(|own| own.is_sensitive()));
-        if !is_secret {
-            let all = headers.entry(name.to_string()).and_modify(|all| *all += ", ").or_default();
-            *all += &String::from_utf8_lossy(value.as_bytes());
+impl Http {
+    /// `own` is what the host added to the request.
+    pub(super) async fn read(&self, response: Response, own: &HeaderMap, result_size: u64) -> Result<Json, StepError> {
+        let mut headers = BTreeMap::<_, String>::new();
+        for (name, value) in response.headers() {
+            // A session that was opened with a secret is as good as the secret.
+            let is_secret = own.get(name).is_some_and(|own| own.is_sensitive())
+                || (name == SET_COOKIE && own.values().any(|own| own.is_sensitive()));
+            if !is_secret {
+                let all = headers.entry(name.to_string()).and_modify(|all| *all += ", ").or_default();
+                *all += &String::from_utf8_lossy(value.as_bytes());
+            }
         }
-    }
-    let mut result =
-        json!({ "status": response.status().as_u16(), "url": response.url().as_str(), "headers": headers });
+        let mut result =
+            json!({ "status": response.status().as_u16(), "url": response.url().as_str(), "headers": headers });
 
-    let body = client::body(response, max_size.min(result_size)).await.map_err(|mut error| {
-        if error.kind == "too-large" {
-            error.message +=
-                if max_size <= result_size { ". Raise the resource's `max_size`" } else { ". Raise `event_size`" };
+        let body = client::body(response, self.max_size.min(result_size)).await.map_err(|mut error| {
+            if error.kind == "too-large" {
+                error.message += if self.max_size <= result_size {
+                    ". Raise the resource's `max_size`"
+                } else {
+                    ". Raise `event_size`"
+                };
+            }
+            error
+        })?;
+        // Here, because a body that is given as base64 must still be that once a secret is out of it.
+        let body = self.secrets.hide_bytes(&body);
+        let encoding = headers.get("content-type").and_then(|kind| charset(kind)).unwrap_or(UTF_8);
+        match encoding.decode_without_bom_handling_and_without_replacement(&body) {
+            Some(text) => result["text"] = text.into(),
+            None => result["base64"] = BASE64_STANDARD.encode(&body).into(),
         }
-        error
-    })?;
-    // The engine cannot find a secret in base64.
-    let body = own.secrets.iter().fold(body, |body, secret| hide(&body, secret));
-    let encoding = headers.get("content-type").and_then(|kind| charset(kind)).unwrap_or(UTF_8);
-    match encoding.decode_without_bom_handling_and_without_replacement(&body) {
-        Some(text) => result["text"] = text.into(),
-        None => result["base64"] = BASE64_STANDARD.encode(&body).into(),
+        Ok(result.into())
     }
-    Ok(result.into())
 }
 
 fn charset(content_type: &str) -> Option<&'static Encoding> {
     let mut parameters = content_type.split(';').filter_map(|parameter| parameter.split_once('='));
     let (_, label) = parameters.find(|(name, _)| name.trim().eq_ignore_ascii_case("charset"))?;
     Encoding::for_label_no_replacement(label.trim().trim_matches('"').as_bytes())
-}
-
-fn hide(body: &[u8], secret: &str) -> Vec<u8> {
-    let (mut hidden, mut from) = (Vec::with_capacity(body.len()), 0);
-    for at in memchr::memmem::find_iter(body, secret) {
-        hidden.extend_from_slice(&body[from..at]);
-        hidden.extend_from_slice(b"[secret]");
-        from = at + secret.len();
-    }
-    hidden.extend_from_slice(&body[from..]);
-    hidden
 }

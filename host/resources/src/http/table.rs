@@ -11,8 +11,8 @@ use stepwell::{Limit, OpenError, Setting, Site};
 
 use super::address::Reach;
 use super::{Http, METHODS, Origin};
-use crate::client;
-use crate::client::table::{Headers, address, quantity, url};
+use crate::client::{self, address, headers, url};
+use crate::quantity::quantity;
 
 const MAX_SIZE: u64 = 4 << 20;
 
@@ -81,14 +81,14 @@ pub fn open(table: Table, site: &mut Site) -> Result<Http, OpenError> {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => entry.insert(connect(reach, proxy.as_deref())?),
         };
-        let headers = Headers::new(&table.headers.clone().into_iter().chain(own).collect(), site)?;
+        let headers = headers::read(&table.headers.clone().into_iter().chain(own).collect(), site)?;
         origins.push(Origin { url, headers, client: client.clone() });
     }
-    Ok(Http { origins, methods, max_size })
+    Ok(Http { origins, methods, max_size, secrets: site.secrets() })
 }
 
 fn origin(subject: &str, text: &str) -> Result<Url, OpenError> {
-    let url = url(subject, text)?;
+    let url = url::parse(subject, text)?;
     if url.host_str().is_some_and(|host| host.contains('*')) {
         return Err(format!("{subject} has a wildcard; list each origin").into());
     }

@@ -12,6 +12,19 @@ use super::methods::{Holding, Load, MOST_DOCUMENTS};
 use super::{aside, chunks, paths};
 
 /// A folder of documents, and the files that it had when it was listed.
+///
+/// ```no_run
+/// use stepwell::{Engine, Manifest};
+/// use stepwell_resources::index::Folder;
+///
+/// # async fn example() -> Result<(), Box<dyn std::error::Error>> {
+/// let engine = stepwell_resources::add_kinds(Engine::builder()).build()?;
+/// let index = engine.resource(&Manifest::open("my-workflow")?, "docs")?;
+/// let loaded = Folder::list("handbook").await?.load(&index, || {}).await?;
+/// println!("{} of {} chunks were new", loaded.written, loaded.chunks);
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Debug)]
 pub struct Folder {
     root: PathBuf,

@@ -136,7 +136,10 @@ impl Index {
             let meaning = embedder.embed(vec![query], call).await?.concat().into();
             found = fuse([found, self.collection.nearest(MEANING, meaning, filter, depth).await?]);
         }
-        let hit = |Point { score, payload: own }: &Point| json!({ "id": own["id"], "text": own["text"], "score": score, "payload": own["payload"] });
+        let hit = |point: &Point| {
+            let (own, score) = (&point.payload, point.score);
+            json!({ "id": own["id"], "text": own["text"], "score": score, "payload": own["payload"] })
+        };
         Ok(json!({ "hits": Vec::from_iter(found.iter().take(limit).map(hit)) }))
     }
 

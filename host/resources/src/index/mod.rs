@@ -28,7 +28,7 @@ pub use self::folder::{Folder, LoadError, Loaded, Skipped};
 #[serde(deny_unknown_fields)]
 pub(crate) struct Table {
     path: Option<Setting>,
-    wait: Option<String>,
+    wait: Option<serde_json::Value>,
     url: Option<Setting>,
     key: Option<Setting>,
     collection: Option<Setting>,
@@ -47,7 +47,7 @@ pub(crate) fn open(table: Table, site: &mut Site) -> Result<Index, OpenError> {
     let (collection, home) = match &table {
         Table { path: Some(path), url: None, key: None, collection: None, wait, .. } => {
             let folder = site.path(site.text(path)?);
-            (embedded(folder.clone(), wait.as_deref())?, folder)
+            (embedded(folder.clone(), wait.clone())?, folder)
         }
         Table { url: Some(url), collection: Some(name), key, path: None, wait: None, .. } => {
             let key = key.as_ref().map(|key| site.secret(key)).transpose()?;
@@ -63,14 +63,13 @@ pub(crate) fn open(table: Table, site: &mut Site) -> Result<Index, OpenError> {
 }
 
 #[cfg(feature = "index-embedded")]
-fn embedded(folder: PathBuf, wait: Option<&str>) -> Result<Collection, OpenError> {
-    let wait =
-        stepwell::Limit::Timeout.parse(wait.unwrap_or("60s")).map_err(|_| "`wait` must be a time, such as 30s")?;
+fn embedded(folder: PathBuf, wait: Option<serde_json::Value>) -> Result<Collection, OpenError> {
+    let wait = crate::quantity::quantity("wait", wait, stepwell::Limit::Timeout, 60_000)?;
     Ok(Collection::Embedded(embedded::Embedded::new(folder, Duration::from_millis(wait))))
 }
 
 #[cfg(not(feature = "index-embedded"))]
-fn embedded(_: PathBuf, _: Option<&str>) -> Result<Collection, OpenError> {
+fn embedded(_: PathBuf, _: Option<serde_json::Value>) -> Result<Collection, OpenError> {
     Err("`path` needs a host that was built with the feature `index-embedded`; this one needs a server's `url`".into())
 }
 

@@ -60,7 +60,11 @@ impl Server {
 
     async fn exchange(&self, method: Method, tail: &str, body: String) -> Result<Option<Value>, StepError> {
         // Making a client reads the platform's roots from disk.
-        let client = self.client.get_or_try_init(|| aside(|| client::builder().timeout(TIMEOUT).build())).await;
+        let build = || {
+            let builder = client::builder_for(&self.url).timeout(TIMEOUT);
+            aside(|| builder.build())
+        };
+        let client = self.client.get_or_try_init(build).await;
         let mut request = client.map_err(client::unreachable)?.request(method, format!("{}{tail}", self.url));
         if let Some(key) = &self.key {
             request = request.header("api-key", key);
@@ -70,6 +74,10 @@ impl Server {
         let (status, body) = (response.status(), client::body(response, LARGEST_REPLY).await?);
         let mut reply: Value = serde_json::from_slice(&body).unwrap_or_default();
         if status.is_success() {
+            // It stopped waiting for the write, which a search would not yet see and which may still fail.
+            if matches!(reply["result"]["status"].as_str(), Some("acknowledged" | "wait_timeout")) {
+                return Err(StepError::retryable("timeout", "Qdrant has queued the write, but has not applied it"));
+            }
             let result = reply.get_mut("result").map(Value::take);
             let misfit =
                 || StepError::permanent("bad-reply", "the reply is not Qdrant's. Is `url` that of its REST API?");
@@ -83,7 +91,7 @@ impl Server {
             // Any other 404 is from a wrong `url`, which must not look like an empty index.
             StatusCode::NOT_FOUND if own.is_some() => return Ok(None),
             StatusCode::CONFLICT if tail.is_empty() => return Ok(None),
-            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => StepError::permanent("refused", message),
+            StatusCode::REQUEST_TIMEOUT => StepError::retryable("timeout", message),
             StatusCode::TOO_MANY_REQUESTS => StepError::retryable("rate-limited", message),
             _ if status.is_server_error() => StepError::retryable("unavailable", message),
             _ => StepError::permanent("rejected", message),

@@ -20,8 +20,22 @@ pub fn wait(again: Again, retries: u8) -> Option<Duration> {
     }
 }
 
-/// The wait that a response asks for.
-pub fn asked(headers: &HeaderMap) -> Option<Duration> {
+/// What a response's headers say of another attempt.
+#[derive(Clone, Copy, Default)]
+pub struct Advice {
+    /// It overrides what the status implies.
+    pub should_retry: Option<bool>,
+    pub wait: Option<Duration>,
+}
+
+impl Advice {
+    pub fn of(headers: &HeaderMap) -> Self {
+        let should_retry = headers.get("x-should-retry").and_then(|value| value.to_str().ok()?.parse().ok());
+        Self { should_retry, wait: asked(headers) }
+    }
+}
+
+fn asked(headers: &HeaderMap) -> Option<Duration> {
     let header = |name: &str| headers.get(name)?.to_str().ok();
     let number = |name, unit: f64| Duration::try_from_secs_f64(header(name)?.parse::<f64>().ok()? * unit).ok();
     let date = |name| httpdate::parse_http_date(header(name)?).ok();

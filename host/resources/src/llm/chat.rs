@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU64;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use futures_util::StreamExt;
 use reqwest::Response;
@@ -13,6 +13,7 @@ use sse_stream::SseStream;
 use stepwell::{Json, ResourceCall, Schema, StepError};
 
 use super::attributes;
+use super::dialect::Dialect;
 use super::endpoint::Endpoint;
 use super::failure::{Again, Failure, bad_reply, too_large};
 use super::reply::{Draft, Reply};
@@ -28,9 +29,7 @@ pub struct Chat {
     pub strict: bool,
     pub options: BTreeMap<String, Value>,
     pub omit: Vec<String>,
-    /// Whether the server has refused `max_tokens`, as OpenAI's newer models do. That name is tried first because some
-    /// servers ignore `max_completion_tokens` without a word.
-    pub wants_new_name: AtomicBool,
+    pub dialect: Dialect,
 }
 
 impl Chat {
@@ -46,6 +45,7 @@ impl Chat {
         let is_shown = request.stream.unwrap_or(true);
         let mut reply =
             endpoint.persist(|| self.attempt(endpoint, &body, Draft::new(call, endpoint, is_shown))).await?;
+        request.restore_names(&mut reply.tool_calls);
         if reply.tool_calls.is_empty() {
             if request.needs_tool_call() {
                 return Err(reply.fail(bad_reply("the model was required to call a tool, and called none")));
@@ -58,30 +58,15 @@ impl Chat {
     }
 
     async fn attempt(&self, endpoint: &Endpoint, body: &Body, mut draft: Draft<'_>) -> Result<Reply, Failure> {
-        let response = self.post(endpoint, body).await?;
+        let response = self.dialect.post(endpoint, body).await?;
         let kind = response.headers().get(CONTENT_TYPE).map(|kind| kind.as_bytes().to_ascii_lowercase());
         let outcome = if kind.is_some_and(|kind| kind.starts_with(b"text/event-stream")) {
             read_stream(endpoint, response, &mut draft).await
         } else {
-            // Some gateways answer in one piece, whatever is asked.
+            // Some servers refuse to stream, and some answer in one piece whatever is asked.
             draft.add(&endpoint.read(response, draft.most() + ENVELOPE).await?)
         };
         draft.finish(outcome)
-    }
-
-    async fn post(&self, endpoint: &Endpoint, body: &Body) -> Result<Response, Failure> {
-        const PATH: &str = "chat/completions";
-        if !self.wants_new_name.load(Relaxed) {
-            match endpoint.post(PATH, body).await {
-                Err(failure) if failure.is_unsupported("max_tokens") => self.wants_new_name.store(true, Relaxed),
-                outcome => return outcome,
-            }
-        }
-        let mut body = body.clone();
-        if let Some(most) = body.remove("max_tokens") {
-            body.insert("max_completion_tokens".into(), most);
-        }
-        endpoint.post(PATH, &body).await
     }
 }
 
@@ -118,7 +103,7 @@ async fn read_stream(endpoint: &Endpoint, response: Response, draft: &mut Draft<
 fn compile(source: &Json) -> Result<Schema, StepError> {
     let source =
         source.parse::<Value>().ok().filter(Value::is_object).ok_or_else(|| misfit("`schema` must be an object"))?;
-    Schema::new(source, &mut 0).map_err(|reason| misfit(format!("`schema` cannot be used: {reason}")))
+    Schema::compile(source).map_err(|reason| misfit(format!("`schema` cannot be used: {reason}")))
 }
 
 /// A step's schema may cost seconds.

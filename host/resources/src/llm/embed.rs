@@ -106,7 +106,7 @@ impl Embedder {
         let body = endpoint.read(response, texts.len() as u64 * REPLY_BYTES_PER_TEXT).await?;
         let Response { data, model, usage } = endpoint.parse(&body)?;
         call.attribute("gen_ai.response.model", model.filter(Value::is_string));
-        let tokens = Tokens { input: usage.and_then(|usage| usage.prompt_tokens).unwrap_or(0), output: 0 };
+        let tokens = Tokens::new(usage.and_then(|usage| usage.prompt_tokens).unwrap_or(0), 0);
         call.count(tokens);
 
         if data.len() != texts.len() {

@@ -2,16 +2,16 @@
 
 use std::time::Duration;
 
+use reqwest::header::HeaderMap;
 use reqwest::{Client, RequestBuilder, Response, Url};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use stepwell::{Limit, OpenError, StepError};
+use stepwell::{Limit, OpenError, Secrets, StepError};
 use tokio::sync::Semaphore;
 
-use super::failure::{Again, Failure, ServerError, bad_reply};
-use super::{backoff, redact};
+use super::backoff;
+use super::failure::{Again, Failure, ServerError, bad_reply, quote};
 use crate::client;
-use crate::client::table::{Headers, address};
 
 const LARGEST_ERROR: u64 = 1 << 20;
 const LARGEST_LISTING: u64 = 16 << 20;
@@ -24,26 +24,19 @@ pub struct Endpoint {
     retries: u8,
     stall_timeout: Duration,
     pub concurrency: usize,
-    pub secrets: Vec<String>,
+    pub secrets: Secrets,
 }
 
 impl Endpoint {
     pub fn new(
         base: Url,
-        Headers { map, secrets }: Headers,
+        headers: HeaderMap,
+        secrets: Secrets,
         concurrency: usize,
         retries: u8,
         stall_timeout: Duration,
     ) -> Result<Self, OpenError> {
-        let mut builder = client::builder().default_headers(map).read_timeout(stall_timeout);
-        // A proxy's loopback is not ours.
-        if base.host_str() == Some("localhost") || address(&base).is_some_and(|address| address.is_loopback()) {
-            builder = builder.no_proxy();
-            // A bare container has no roots to load, and a local server needs none.
-            if base.scheme() == "http" {
-                builder = builder.tls_certs_only([]);
-            }
-        }
+        let builder = client::builder_for(&base).default_headers(headers).read_timeout(stall_timeout);
         let client = builder.build().map_err(|error| client::unreachable(error).message)?;
         Ok(Self { client, base, turns: Semaphore::new(concurrency), retries, stall_timeout, concurrency, secrets })
     }
@@ -101,7 +94,7 @@ impl Endpoint {
 
     pub fn parse<T: DeserializeOwned>(&self, body: &[u8]) -> Result<T, StepError> {
         serde_json::from_slice(body).map_err(|_| {
-            let body = redact::excerpt(&String::from_utf8_lossy(body), &self.secrets);
+            let body = quote(&String::from_utf8_lossy(body), &self.secrets);
             bad_reply(format!("{} sent what is not in OpenAI's format: {body}", self.origin()))
         })
     }
@@ -130,8 +123,8 @@ impl Endpoint {
         if status.is_success() {
             return Ok(response);
         }
-        let asked = backoff::asked(response.headers());
+        let advice = backoff::Advice::of(response.headers());
         let body = client::body(response, LARGEST_ERROR).await.unwrap_or_default();
-        Err(ServerError::read(&body, &self.secrets).failure(&self.origin(), status, asked))
+        Err(ServerError::read(&body, &self.secrets).failure(&self.origin(), status, advice))
     }
 }

@@ -3,14 +3,15 @@
 mod attributes;
 mod backoff;
 mod chat;
+mod dialect;
 mod embed;
 mod endpoint;
 mod failure;
-mod redact;
 mod reply;
 mod request;
 mod table;
 mod tool_calls;
+mod tool_names;
 
 use std::time::Duration;
 

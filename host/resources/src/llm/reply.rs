@@ -5,10 +5,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use stepwell::{Json, ResourceCall, Schema, StepError, Tokens};
 
+use super::attributes;
+use super::backoff::Advice;
 use super::endpoint::Endpoint;
-use super::failure::{Again, Failure, ServerError, bad_reply, too_large};
+use super::failure::{Again, Failure, ServerError, bad_reply, quote, too_large};
 use super::tool_calls::{Fragment, Fragments, ToolCall};
-use super::{attributes, redact};
 
 #[derive(Deserialize)]
 struct Chunk {
@@ -100,15 +101,14 @@ impl<'a> Draft<'a> {
         let Some(error) = error else { return Ok(()) };
         let error = ServerError::new(&error, &self.endpoint.secrets);
         let status = error.status.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        Err(error.failure(&self.endpoint.origin(), status, None))
+        Err(error.failure(&self.endpoint.origin(), status, Advice::default()))
     }
 
     /// Some servers give a running total in every chunk. It is counted at once, since the call may be dropped.
     fn count(&mut self, Usage { prompt_tokens, completion_tokens }: Usage) {
         let more = |total: Option<u64>, counted| total.unwrap_or(0).saturating_sub(counted);
         let counted = self.reply.usage;
-        let tokens =
-            Tokens { input: more(prompt_tokens, counted.input), output: more(completion_tokens, counted.output) };
+        let tokens = Tokens::new(more(prompt_tokens, counted.input), more(completion_tokens, counted.output));
         self.reply.usage += tokens;
         self.call.count(tokens);
     }
@@ -116,7 +116,7 @@ impl<'a> Draft<'a> {
     fn show(&mut self, text: &str) {
         let Some(unshown) = &mut self.unshown else { return };
         *unshown += text;
-        let text = redact::release(unshown, &self.endpoint.secrets);
+        let text = self.endpoint.secrets.release(unshown);
         if !text.is_empty() {
             self.call.preview(&text);
         }
@@ -134,9 +134,7 @@ impl<'a> Draft<'a> {
             (Err(Failure { error, .. }), _) if ["timeout", "bad-reply", "refused"].contains(&&*error.kind) => error,
             (Err(Failure { error, .. }), _) => cut_off(&error.message),
             (_, None) => cut_off("the stream ended with no finish reason"),
-            _ if !self.refusal.is_empty() => {
-                refused(&format!("the model refused: {}", redact::excerpt(&self.refusal, secrets)))
-            }
+            _ if !self.refusal.is_empty() => refused(&format!("the model refused: {}", quote(&self.refusal, secrets))),
             (_, Some("content_filter")) => refused("the server's content filter stopped the reply"),
             (_, Some("length" | "max_tokens" | "model_length")) => {
                 StepError::permanent("cut-off", "the reply reached `max_tokens`, or the end of the model's context")
@@ -149,7 +147,7 @@ impl<'a> Draft<'a> {
                 attributes::reply(self.call, &self.reply, reason);
                 return Ok(self.reply);
             }
-            (_, Some(reason)) => cut_off(&format!("its finish reason is `{}`", redact::excerpt(reason, secrets))),
+            (_, Some(reason)) => cut_off(&format!("its finish reason is `{}`", quote(reason, secrets))),
         };
         attributes::reply(self.call, &self.reply, reason);
         let again = if has_begun || self.has_ended() { Again::Never } else { Again::Soon };

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU64;
 
 use serde::de::IgnoredAny;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Number, Value, json};
 use stepwell::text::{excerpt, list};
 use stepwell::{Json, StepError};
 
 use super::chat::Chat;
+use super::tool_calls::ToolCall;
+use super::tool_names;
 
 /// Schemas stay text, because a model writes fields in the order that its schema has them.
 pub type Body = BTreeMap<String, Json>;
@@ -62,6 +64,7 @@ struct PastCall {
 #[derive(Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 struct Tool {
+    #[serde(serialize_with = "name_in_api")]
     name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     description: Option<String>,
@@ -89,6 +92,10 @@ struct Format<'a> {
     strict: bool,
 }
 
+fn name_in_api<S: Serializer>(name: &str, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&tool_names::in_api(name))
+}
+
 pub fn misfit(reason: impl std::fmt::Display) -> StepError {
     StepError::permanent("bad-arguments", format!("the arguments of `chat`: {reason}"))
 }
@@ -96,6 +103,17 @@ pub fn misfit(reason: impl std::fmt::Display) -> StepError {
 impl Request {
     pub fn needs_tool_call(&self) -> bool {
         !matches!(self.tool_choice.as_deref(), None | Some("auto" | "none"))
+    }
+
+    /// Gives each call the name that the step has for its tool.
+    pub fn restore_names(&self, calls: &mut [ToolCall]) {
+        let tools = self.tools.iter().flatten();
+        let names: BTreeMap<_, _> = tools.map(|tool| (tool_names::in_api(&tool.name), &tool.name)).collect();
+        for call in calls {
+            if let Some(name) = names.get(&*call.name) {
+                call.name.clone_from(name);
+            }
+        }
     }
 
     pub fn body(&self, chat: &Chat) -> Result<Body, StepError> {
@@ -175,6 +193,7 @@ impl PastCall {
     fn to_api(&self) -> Value {
         // Servers refuse a conversation that has the broken arguments which their own model wrote.
         let arguments = if self.arguments.is_object() { self.arguments.to_string() } else { "{}".into() };
-        json!({ "id": self.id, "type": "function", "function": { "name": self.name, "arguments": arguments } })
+        let name = tool_names::in_api(&self.name);
+        json!({ "id": self.id, "type": "function", "function": { "name": name, "arguments": arguments } })
     }
 }

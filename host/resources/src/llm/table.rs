@@ -13,7 +13,8 @@ use super::Llm;
 use super::chat::Chat;
 use super::embed::Embedder;
 use super::endpoint::Endpoint;
-use crate::client::table::{Headers, quantity, url};
+use crate::client::{headers, url};
+use crate::quantity::quantity;
 
 const CONCURRENCY: u16 = 4;
 const RETRIES: u8 = 4;
@@ -70,11 +71,15 @@ pub fn open(table: Table, site: &mut Site) -> Result<Llm, OpenError> {
         return Err(format!("`omit` has `{field}`; it takes {}", stepwell::text::list(OMISSIBLE)).into());
     }
     let stall_timeout = quantity("stall_timeout", table.stall_timeout, Limit::Timeout, STALL_TIMEOUT)?;
-    let base = url("`url`", &site.text(&table.url)?)?;
+    let base = url::parse("`url`", &site.text(&table.url)?)?;
+    if base.query().is_some() {
+        // Some services take their key there.
+        site.secret(&table.url)?;
+    }
 
-    let mut headers = Headers::new(&table.headers, site)?;
+    let mut headers = headers::read(&table.headers, site)?;
     if let Some(key) = table.key.map(|key| site.secret(&key)).transpose()?.filter(|key| !key.is_empty()) {
-        headers.add_secret(AUTHORIZATION, &format!("Bearer {key}"))?;
+        headers.extend(headers::secret(&AUTHORIZATION, &format!("Bearer {key}"))?.map(|value| (AUTHORIZATION, value)));
     }
 
     let name = |model: Option<Setting>| -> Result<_, OpenError> {
@@ -89,6 +94,7 @@ pub fn open(table: Table, site: &mut Site) -> Result<Llm, OpenError> {
 
     let concurrency = table.concurrency.map_or(CONCURRENCY, NonZeroU16::get).into();
     let retries = table.retries.unwrap_or(RETRIES);
-    let endpoint = Endpoint::new(base, headers, concurrency, retries, Duration::from_millis(stall_timeout))?;
+    let endpoint =
+        Endpoint::new(base, headers, site.secrets(), concurrency, retries, Duration::from_millis(stall_timeout))?;
     Ok(Llm { endpoint, chat, embedder })
 }

@@ -27,7 +27,7 @@ struct Function {
 #[derive(Serialize)]
 pub struct ToolCall {
     id: String,
-    name: String,
+    pub name: String,
     arguments: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,

@@ -1,9 +1,10 @@
-//! One session at a time, begun when it is first needed and again when it has died.
+//! One session at a time, begun when it is first needed and again when it has died or hangs.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
+use rmcp::model::{ClientRequest, PingRequest};
 use rmcp::{Peer, RoleClient, ServiceError};
 use stepwell::{Limit, StepError};
 use tokio::sync::Mutex;
@@ -14,6 +15,7 @@ use super::endpoint::{Endpoint, Session};
 
 /// A launcher may download the server first.
 pub const START_TIMEOUT: Duration = Duration::from_secs(120);
+const LONGEST_PING: Duration = Duration::from_secs(30);
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
@@ -42,9 +44,12 @@ impl Connection {
             StepError::retryable("timeout", format!("the server did not {what} {time}"))
         };
         let session =
-            timeout(START_TIMEOUT, self.session()).await.map_err(|_| late("start within", START_TIMEOUT))??;
+            timeout(START_TIMEOUT, self.session(time)).await.map_err(|_| late("start within", START_TIMEOUT))??;
         match timeout(time, request(session.service.peer().clone())).await {
-            Err(_) => Err(Trouble::Unanswered(late("answer within the `tool_timeout` of", time))),
+            Err(_) => {
+                session.may_hang.store(true, Relaxed);
+                Err(Trouble::Unanswered(late("answer within the `tool_timeout` of", time)))
+            }
             Ok(Ok(answer)) => {
                 self.starts.store(0, Relaxed);
                 Ok(answer)
@@ -57,11 +62,11 @@ impl Connection {
         }
     }
 
-    async fn session(&self) -> Started {
+    async fn session(&self, time: Duration) -> Started {
         let asked = Instant::now();
         let mut last = self.last.lock().await;
         match &*last {
-            Some((_, Ok(session))) if is_alive(session) => return Ok(session.clone()),
+            Some((_, Ok(session))) if is_alive(session) && responds(session, time).await => return Ok(session.clone()),
             // The calls that waited for one start share its failure.
             Some((ended, Err(error))) if *ended > asked => return Err(error.clone()),
             _ => {}
@@ -76,8 +81,20 @@ impl Connection {
     }
 }
 
-fn is_alive(Session { service, process, is_broken }: &Session) -> bool {
+fn is_alive(Session { service, process, is_broken, .. }: &Session) -> bool {
     !(is_broken.load(Relaxed) || service.is_transport_closed() || process.as_ref().is_some_and(|it| it.has_ended()))
+}
+
+/// Any answer to a ping will do, even that the protocol has none.
+async fn responds(session: &Session, time: Duration) -> bool {
+    if !session.may_hang.load(Relaxed) {
+        return true;
+    }
+    let ping = session.service.send_request(ClientRequest::PingRequest(PingRequest::default()));
+    let answer = timeout(time.min(LONGEST_PING), ping).await;
+    let responds = !matches!(answer, Err(_) | Ok(Err(ServiceError::TransportClosed | ServiceError::TransportSend(_))));
+    session.may_hang.store(!responds, Relaxed);
+    responds
 }
 
 fn pause(starts: u32) -> Duration {

@@ -25,6 +25,8 @@ pub struct Session {
     pub service: RunningService<RoleClient, ClientConfig>,
     pub process: Option<Process>,
     pub is_broken: AtomicBool,
+    /// A request has timed out since it last gave a sign of life.
+    pub may_hang: AtomicBool,
 }
 
 impl Endpoint {
@@ -58,7 +60,7 @@ impl Endpoint {
             Self::Http { url, headers } => {
                 let config =
                     StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers.clone());
-                let client = client::builder().build().map_err(client::unreachable)?;
+                let client = client::builder_for(url).build().map_err(client::unreachable)?;
                 (
                     host.serve_with_lifecycle(StreamableHttpClientTransport::with_client(client, config), mode).await,
                     None,
@@ -66,7 +68,7 @@ impl Endpoint {
             }
         };
         match begun {
-            Ok(service) => Ok(Ok(Session { service, process, is_broken: false.into() })),
+            Ok(service) => Ok(Ok(Session { service, process, is_broken: false.into(), may_hang: false.into() })),
             Err(error @ ClientInitializeError::JsonRpcError(_)) => {
                 Ok(Err(Trouble::of_start(error).if_safe_to_repeat()))
             }

@@ -1,28 +1,27 @@
 //! The kind `mcp`: the tools of an MCP server.
 
-mod config;
 mod connection;
 mod endpoint;
+mod listing;
 mod process;
+mod table;
 mod trouble;
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
-use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, PaginatedRequestParams};
+use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use stepwell::text::{did_you_mean, excerpt, list};
 use stepwell::{Json, Limit, Resource, ResourceCall, StepError};
 
-use self::config::Names;
-pub use self::config::open;
 use self::connection::{Connection, START_TIMEOUT};
+use self::table::Names;
+pub use self::table::open;
 use self::trouble::Trouble;
 
 /// The method for a tool has its name, because that is all that says whether a call is safe to repeat.
 const CALL: &str = "call:";
-const MOST_PAGES: usize = 1000;
 
 pub struct Mcp {
     connection: Connection,
@@ -36,32 +35,6 @@ pub struct Mcp {
 struct NoArguments {}
 
 impl Mcp {
-    /// Those that are allowed, each once.
-    async fn tools(&self, most: u64) -> Result<Vec<Value>, Trouble> {
-        let (mut tools, mut seen, mut cursor, mut size) = (Vec::new(), BTreeSet::new(), None, 0);
-        for _ in 0..MOST_PAGES {
-            let params = cursor.map(|cursor| PaginatedRequestParams::default().with_cursor(Some(cursor)));
-            let page =
-                self.connection.ask(self.tool_timeout, |peer| async move { peer.list_tools(params).await }).await?;
-            for tool in
-                page.tools.into_iter().filter(|tool| self.allow.has(&tool.name) && seen.insert(tool.name.clone()))
-            {
-                let description = tool.description.unwrap_or_default();
-                let tool = json!({ "name": tool.name, "description": description, "parameters": tool.input_schema });
-                size += tool.to_string().len() as u64;
-                tools.push(tool);
-            }
-            cursor = page.next_cursor.filter(|cursor| !cursor.is_empty());
-            match cursor {
-                _ if size > most => return Err(Trouble::too_large(most)),
-                None => return Ok(tools),
-                Some(_) => {}
-            }
-        }
-        Err(StepError::permanent("bad-reply", format!("the server's tools did not end within {MOST_PAGES} pages"))
-            .into())
-    }
-
     async fn call_tool(&self, name: &str, call: &ResourceCall) -> Result<Value, Trouble> {
         call.attribute("mcp.method.name", "tools/call");
         call.attribute("gen_ai.operation.name", "execute_tool");

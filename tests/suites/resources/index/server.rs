@@ -40,19 +40,31 @@ fn open(more: Value) -> Index {
 #[tokio::test]
 async fn a_wrong_key_or_url_does_not_look_like_an_empty_index() {
     let said = async |more| open(more).refused("search", json!({ "query": "a" })).await;
-    assert_snapshot!(said(json!({ "key": "another-key" })).await, @"refused: Qdrant answered 401 Unauthorized: Invalid key [secret]");
+    assert_snapshot!(said(json!({ "key": "another-key" })).await, @"rejected: Qdrant answered 401 Unauthorized: Invalid key [secret]");
     assert_snapshot!(said(json!({ "url": format!("{}/dashboard", SERVER.1) })).await, @"rejected: Qdrant answered 404 Not Found:");
     assert_eq!(open(json!({ "url": format!("{}/", SERVER.1) })).count().await, 0);
 }
 
 #[tokio::test]
 async fn a_servers_faults_say_whether_to_try_again() {
-    for (status, wanted) in [(200, ("bad-reply", false)), (429, ("rate-limited", true)), (503, ("unavailable", true))] {
+    for (status, wanted) in [
+        (200, ("bad-reply", false)),
+        (408, ("timeout", true)),
+        (429, ("rate-limited", true)),
+        (503, ("unavailable", true)),
+    ] {
         let server =
             Loopback::start(Router::new().fallback(move || async move { StatusCode::from_u16(status).unwrap() }));
         let error = open(json!({ "url": server.origin() })).call("count", json!({})).await.unwrap_err();
         assert_eq!((&*error.kind, error.retryable), wanted);
     }
+}
+
+#[tokio::test]
+async fn a_write_that_is_only_queued_is_no_success() {
+    let server = Loopback::start(Router::new().fallback(async || r#"{"result": {"status": "wait_timeout"}}"#));
+    let error = open(json!({ "url": server.origin() })).call("delete", json!({ "ids": ["a"] })).await.unwrap_err();
+    assert_eq!((&*error.kind, error.retryable), ("timeout", true));
 }
 
 #[tokio::test]
@@ -80,7 +92,7 @@ fn a_bad_table_says_what_to_mend() {
         (json!({ "path": "a", "url": "http://localhost", "collection": "b" }), "give either `path`"),
         (json!({ "url": "localhost:6333", "collection": "b" }), "`url` must be like"),
         (json!({ "url": "http://localhost", "collection": "../b" }), "`collection` must be a name"),
-        (json!({ "path": "a", "wait": "soon" }), "`wait` must be a time"),
+        (json!({ "path": "a", "wait": "soon" }), "`wait` takes a time"),
         (json!({ "path": "a", "embedder": "docs" }), "there is no other resource `docs`"),
     ] {
         let manifest =

@@ -54,6 +54,40 @@ async fn a_step_can_only_lower_max_tokens_which_is_renamed_once_a_server_refuses
 }
 
 #[tokio::test]
+async fn a_server_that_refuses_to_stream_is_asked_for_whole_replies() {
+    let refusal = Reply::body(400, json!({ "error": { "param": "stream", "code": "unsupported_value" } }));
+    let whole = json!({ "choices": [{ "message": { "content": "ok" }, "finish_reason": "stop" }] });
+    let (server, llm) = scripted([refusal.clone(), Reply::body(200, whole), refusal], json!({})).await;
+    assert_eq!(chat(&llm, json!({})).await.unwrap()["text"], "ok");
+    assert_error(&chat(&llm, json!({})).await.unwrap_err(), "rejected", "400");
+    assert_eq!(server.requests()[1..], vec![ask("hi", json!({ "model": "scripted" })); 2]);
+}
+
+#[tokio::test]
+async fn a_tools_name_that_the_api_refuses_is_changed_on_the_way_and_back() {
+    let sent = |body: &Value| -> Vec<String> {
+        let tools = body["tools"].as_array().unwrap().iter().chain([&body["messages"][0]["tool_calls"][0]]);
+        tools.map(|tool| tool["function"]["name"].as_str().unwrap().into()).collect()
+    };
+    let server =
+        ScriptedLlm::start(move |body| Reply::tool_calls(sent(body).iter().map(|name| (name, json!({}))))).await;
+    let names = ["notes_read", "notes.read", &"n".repeat(128)];
+    let past = json!({ "role": "assistant", "tool_calls": [{ "id": "a", "name": names[1] }] });
+    let arguments = json!({ "messages": [past], "tools": names.map(|name| json!({ "name": name, "parameters": {} })) });
+    let reply = chat(&try_open(server.table()).unwrap(), arguments).await.unwrap();
+    let called: Vec<_> = reply["tool_calls"].as_array().unwrap().iter().map(|call| &call["name"]).collect();
+    assert_eq!(called, [names[0], names[1], names[2], names[1]]);
+    assert!(sent(&server.requests()[0]).iter().all(|name| name.len() <= 64 && !name.contains('.')));
+}
+
+#[tokio::test]
+async fn a_key_in_the_urls_query_is_a_secret() {
+    let server = ScriptedLlm::replying([Reply::Plain(401, vec![], "no key 0123456789abcdefghij".into())]).await;
+    let llm = try_open(with(server.table(), json!({ "url": server.url() + "?key=0123456789abcdefghij" }))).unwrap();
+    assert_error(&chat(&llm, json!({})).await.unwrap_err(), "rejected", "no key [secret]");
+}
+
+#[tokio::test]
 async fn bad_arguments_are_refused_before_any_request() {
     let (server, llm) = scripted([Reply::Stall], json!({})).await;
     for (arguments, part) in [

@@ -18,7 +18,7 @@ async fn a_run_has_previews_and_tokens_and_never_the_key() {
 
     assert_eq!(previews(&run).await, ["It is ", "[secret]", ", ye", "s", "[secret]"]);
     let report = run.finish().await.unwrap();
-    assert_eq!(report.usage.tokens, Tokens { input: 30, output: 15 });
+    assert_eq!(report.usage.tokens, Tokens::new(30, 15));
     let [echoed, unseen, cut, refused, _]: [Value; 5] = report.output().unwrap();
     assert_eq!(
         [&echoed["text"], &unseen["text"], &cut["details"]["text"]],

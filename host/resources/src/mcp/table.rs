@@ -1,10 +1,9 @@
 //! The table of an `mcp` resource.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::Duration;
 
-use reqwest::header::{HeaderName, HeaderValue};
 use serde::Deserialize;
 use serde_json::Value;
 use stepwell::{Limit, OpenError, Setting, Site};
@@ -12,13 +11,16 @@ use stepwell::{Limit, OpenError, Setting, Site};
 use super::endpoint::Endpoint;
 use super::process::Program;
 use super::{Connection, Mcp};
+use crate::client::headers;
+use crate::quantity::quantity;
 
 const ALL: &str = "*";
-const TOOL_TIMEOUT: Duration = Duration::from_secs(60);
+/// In milliseconds.
+const TOOL_TIMEOUT: u64 = 60_000;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Config {
+pub struct Table {
     command: Option<Vec<Setting>>,
     env: Option<BTreeMap<String, Setting>>,
     url: Option<Setting>,
@@ -44,8 +46,8 @@ impl Names {
     }
 }
 
-pub fn open(config: Config, site: &mut Site) -> Result<Mcp, OpenError> {
-    let Config { command, env, url, headers, allow, safe_to_repeat, tool_timeout } = config;
+pub fn open(table: Table, site: &mut Site) -> Result<Mcp, OpenError> {
+    let Table { command, env, url, headers, allow, safe_to_repeat, tool_timeout } = table;
     let allow = allow.filter(|allow| !allow.0.is_empty());
     let allow = allow.ok_or("it needs `allow`: the names of the tools that steps may call, or [\"*\"] for all")?;
     if let Some(name) = allow.named().chain(safe_to_repeat.named()).find(|name| name.contains(ALL)) {
@@ -54,12 +56,10 @@ pub fn open(config: Config, site: &mut Site) -> Result<Mcp, OpenError> {
     if let Some(name) = safe_to_repeat.named().find(|name| !allow.has(name)) {
         return Err(format!("`{name}` is in `safe_to_repeat`, but not in `allow`").into());
     }
-    let time = |time: Value| Limit::Timeout.parse(time.to_string().trim_matches('"')).map(Duration::from_millis);
-    let tool_timeout = tool_timeout.map_or(Ok(TOOL_TIMEOUT), time);
-    let tool_timeout = tool_timeout.map_err(|_| "`tool_timeout` must be a time above 0, such as \"30s\"")?;
+    let tool_timeout = Duration::from_millis(quantity("tool_timeout", tool_timeout, Limit::Timeout, TOOL_TIMEOUT)?);
     let endpoint = match (command, env, url, headers) {
         (Some(command), env, None, None) => Endpoint::Stdio(program(&command, env.unwrap_or_default(), site)?),
-        (None, None, Some(url), headers) => http(&url, headers.unwrap_or_default(), site)?,
+        (None, None, Some(url), headers) => http(&url, &headers.unwrap_or_default(), site)?,
         _ => return Err("it needs either `command`, which may have `env`, or `url`, which may have `headers`".into()),
     };
     Ok(Mcp { connection: Connection::new(endpoint), allow, safe_to_repeat, tool_timeout })
@@ -79,16 +79,10 @@ fn program(command: &[Setting], env: BTreeMap<String, Setting>, site: &mut Site)
     Ok(Program { path, arguments: words.collect(), env, folder })
 }
 
-fn http(url: &Setting, given: BTreeMap<String, Setting>, site: &mut Site) -> Result<Endpoint, OpenError> {
+fn http(url: &Setting, given: &BTreeMap<String, Setting>, site: &mut Site) -> Result<Endpoint, OpenError> {
     // Some services put the key in the URL.
     let url = reqwest::Url::parse(&site.secret(url)?).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
     let url = url.ok_or("`url` must be a URL that begins with http:// or https://")?;
-    let mut headers = HashMap::new();
-    for (name, value) in given {
-        let bad = |part| format!("the header `{name}` has a character that no header's {part} may have");
-        let mut value = HeaderValue::try_from(site.secret(&value)?).map_err(|_| bad("value"))?;
-        value.set_sensitive(true);
-        headers.insert(HeaderName::try_from(&name).map_err(|_| bad("name"))?, value);
-    }
+    let headers = headers::read(given, site)?.iter().map(|(name, value)| (name.clone(), value.clone())).collect();
     Ok(Endpoint::Http { url, headers })
 }
