@@ -77,28 +77,7 @@ impl History {
 
     /// Waits for the next event. Dropping this loses none.
     pub async fn next(&mut self) -> Result<Seen, Error> {
-        Ok(match self.event().await? {
-            Some(Attributes::MarkerRecordedEventAttributes(mut marker))
-                if marker.marker_name == LOCAL_ACTIVITY_MARKER_NAME =>
-            {
-                match extract_local_activity_marker_details(&mut marker.details).1 {
-                    Some(result) => Seen::Advanced(parse(&result)?),
-                    // It failed, and is tried again.
-                    None => Seen::Other,
-                }
-            }
-            Some(Attributes::WorkflowExecutionContinuedAsNewEventAttributes(continued)) => {
-                Seen::Continued(continued.new_execution_run_id)
-            }
-            Some(
-                Attributes::WorkflowExecutionCompletedEventAttributes(_)
-                | Attributes::WorkflowExecutionFailedEventAttributes(_)
-                | Attributes::WorkflowExecutionCanceledEventAttributes(_)
-                | Attributes::WorkflowExecutionTerminatedEventAttributes(_)
-                | Attributes::WorkflowExecutionTimedOutEventAttributes(_),
-            ) => Seen::Closed,
-            _ => Seen::Other,
-        })
+        seen(self.event().await?)
     }
 
     /// Whether [`Self::next`] would give an event with no request.
@@ -137,6 +116,31 @@ impl History {
     }
 }
 
+fn seen(event: Option<Attributes>) -> Result<Seen, Error> {
+    Ok(match event {
+        Some(Attributes::MarkerRecordedEventAttributes(mut marker))
+            if marker.marker_name == LOCAL_ACTIVITY_MARKER_NAME =>
+        {
+            match extract_local_activity_marker_details(&mut marker.details).1 {
+                Some(result) => Seen::Advanced(parse(&result)?),
+                // It failed, and is tried again.
+                None => Seen::Other,
+            }
+        }
+        Some(Attributes::WorkflowExecutionContinuedAsNewEventAttributes(continued)) => {
+            Seen::Continued(continued.new_execution_run_id)
+        }
+        Some(
+            Attributes::WorkflowExecutionCompletedEventAttributes(_)
+            | Attributes::WorkflowExecutionFailedEventAttributes(_)
+            | Attributes::WorkflowExecutionCanceledEventAttributes(_)
+            | Attributes::WorkflowExecutionTerminatedEventAttributes(_)
+            | Attributes::WorkflowExecutionTimedOutEventAttributes(_),
+        ) => Seen::Closed,
+        _ => Seen::Other,
+    })
+}
+
 pub fn parse<T: DeserializeOwned>(payload: &Payload) -> Result<T, Error> {
     serde_json::from_slice(&payload.data).map_err(damaged)
 }
@@ -145,4 +149,44 @@ fn unknown(run: &str, status: Status) -> Error {
     // A namespace that does not exist has the same code, and only the details tell them apart.
     let is_namespace = status.details().windows(17).any(|name| name == b"NamespaceNotFound");
     if status.code() == Code::NotFound && !is_namespace { Error::UnknownRun(run.into()) } else { refused(status) }
+}
+
+#[cfg(test)]
+mod tests {
+    use prost::Message;
+    use stepwell_core::Graph;
+    use temporalio_client::WorkflowHistory;
+    use temporalio_common::protos::temporal::api::history::v1::History as Recorded;
+    use temporalio_sdk::workflow_replayer::{WorkflowReplayer, WorkflowReplayerOptions};
+
+    use super::*;
+    use crate::flow::Flow;
+    use crate::packing::Packer;
+
+    /// Of a run with a batch, resource calls, a timer and an answer. It must never be recorded again.
+    fn first_format() -> WorkflowHistory {
+        Recorded::decode(&include_bytes!("../../tests/format-1.binpb")[..]).unwrap().into()
+    }
+
+    #[tokio::test(flavor = "multi_thread")]
+    async fn a_history_of_the_first_format_replays() {
+        let options = WorkflowReplayerOptions::new().register_workflow::<Flow>().unwrap().build();
+        WorkflowReplayer::new(options).unwrap().replay_workflow(first_format()).await.unwrap();
+    }
+
+    #[tokio::test]
+    async fn a_history_of_the_first_format_folds() {
+        let mut events = first_format().into_events().await.unwrap().into_iter().map(|event| event.attributes);
+        let Some(Some(Attributes::WorkflowExecutionStartedEventAttributes(started))) = events.next() else { panic!() };
+        let (mut carry, packer) = (parse::<Carry>(&started.input.unwrap().payloads[0]).unwrap(), Packer::default());
+        for event in events {
+            if let Seen::Advanced(advanced) = seen(event).unwrap() {
+                carry.advance(advanced.piece, advanced.head);
+            }
+        }
+        let graph = Graph::new(packer.unpack(&carry.pin.blueprint).await.unwrap()).unwrap();
+        let machine = crate::journal::fold(None, &carry.journal, &graph, &packer).await.unwrap();
+        assert_eq!(machine.ending().unwrap().result().unwrap().as_str(), r#"{"answer":"yes"}"#);
+        assert_eq!(machine.state().value()["sum"], 3);
+    }
 }
