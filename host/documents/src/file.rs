@@ -133,6 +133,12 @@ impl<'a> Document<'a> {
     }
 }
 
+impl fmt::Debug for Document<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_tuple("Document").field(&self.data()).finish()
+    }
+}
+
 fn member(tree: &Tree, value: Value, step: &Step) -> Option<Id> {
     let mut key = String::new();
     match (value, step) {

@@ -1,5 +1,7 @@
 //! Reads JSON, YAML, TOML and HCL files as JSON documents, and finds places in them.
 //!
+//! This is plumbing of Stepwell's. Only what `stepwell-validate` exports again is a promise.
+//!
 //! ```
 //! use stepwell_documents::{Bounds, File, Format, Place};
 //!

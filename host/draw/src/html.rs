@@ -11,6 +11,7 @@ dt { font: 600 14px ui-monospace, monospace; margin-top: 1rem } dd { margin: 0; 
 .legend span { display: inline-block; padding: 0 .6rem; margin-right: .4rem; border: 1px solid; border-radius: 1rem; font-size: 13px }
 ";
 
+/// A whole page, with `name` as its title.
 pub fn html(name: &str, drawing: &Drawing) -> String {
     let used = Shape::ALL.into_iter().filter(|shape| drawing.nodes.iter().any(|node| node.shape == *shape));
     let legend: String = used

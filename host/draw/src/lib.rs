@@ -1,4 +1,6 @@
 //! A workflow as a picture: steps and kinds are nodes, and events flow along the edges.
+//!
+//! This is plumbing of `stepwell graph` and the server's page, and may change in any release.
 
 mod html;
 mod svg;
@@ -11,12 +13,17 @@ pub use html::html;
 pub use svg::svg;
 pub use text::{dot, mermaid};
 
+/// A workflow's graph, which is not laid out yet.
+#[derive(Debug)]
 pub struct Drawing {
+    /// The start event is the first.
     pub nodes: Vec<Node>,
+    /// Each names its ends by their ids.
     pub edges: Vec<Edge>,
 }
 
-#[derive(Serialize)]
+/// A step, or a kind of event.
+#[derive(Debug, Serialize)]
 pub struct Node {
     /// `s0` for a step and `k0` for a kind, so that no format has to quote it.
     id: String,
@@ -28,7 +35,7 @@ pub struct Node {
     doc: String,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 enum Shape {
     Step,
@@ -40,7 +47,8 @@ enum Shape {
     Failure,
 }
 
-#[derive(PartialEq, Serialize)]
+/// A way that events go.
+#[derive(Debug, PartialEq, Serialize)]
 pub struct Edge {
     from: String,
     to: String,
@@ -48,7 +56,7 @@ pub struct Edge {
     flow: Flow,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 enum Flow {
     Takes,
@@ -102,6 +110,7 @@ impl Flow {
 }
 
 impl Drawing {
+    /// The same outline always gives the same drawing.
     pub fn of(outline: &Outline) -> Self {
         let names: Vec<_> = outline.kinds.keys().collect();
         let kind_id = |name| format!("k{}", names.binary_search(&name).unwrap_or_default());

@@ -2,6 +2,7 @@
 
 use super::{Drawing, Node, Shape};
 
+/// As a Mermaid flowchart.
 pub fn mermaid(Drawing { nodes, edges }: &Drawing) -> String {
     let escape = |text: &str| -> String {
         text.chars()
@@ -28,6 +29,7 @@ pub fn mermaid(Drawing { nodes, edges }: &Drawing) -> String {
     lines.join("\n")
 }
 
+/// In Graphviz's language.
 pub fn dot(Drawing { nodes, edges }: &Drawing) -> String {
     let escape = |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"");
     let mut lines = vec![

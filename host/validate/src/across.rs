@@ -26,7 +26,7 @@ impl Pass {
         if docs.is_empty() {
             return Ok(());
         }
-        let (given, mut fault_found) = task.room.read(&call(check, Docs::Docs(docs)).await?)?;
+        let (given, mut fault_found) = task.room.read(&call(task, check, Docs::Docs(docs)).await?)?;
         let (name, nowhere, mut by_file) = (&task.check.name, Name::from("."), BTreeMap::<_, Vec<_>>::new());
         for given in given {
             let Some(path) = &given.path else {

@@ -5,6 +5,8 @@ use serde_json::value::RawValue;
 use stepwell::{Cause, Failure, Json, Report, Run, Workflow};
 use stepwell_documents::{Document, Format};
 
+use crate::task::Task;
+
 /// A document as a check gets it.
 #[derive(Serialize)]
 pub struct Doc<'a> {
@@ -47,7 +49,7 @@ impl<'a> Doc<'a> {
     }
 }
 
-pub async fn call(check: &Workflow, docs: Docs<'_>) -> Result<Json, Box<Failure>> {
+pub async fn call(task: &Task, check: &Workflow, docs: Docs<'_>) -> Result<Json, Box<Failure>> {
     let wide = match &docs {
         Docs::Doc(doc) => doc.is_wide,
         Docs::Docs(docs) => docs.iter().any(|doc| doc.is_wide),
@@ -55,6 +57,7 @@ pub async fn call(check: &Workflow, docs: Docs<'_>) -> Result<Json, Box<Failure>
     let start = check.start(Documents { wide, docs });
     let mut unfinished = CancelOnDrop(None);
     let report = unfinished.0.insert(start.await.map_err(refused)?).paused().await.map_err(refused)?;
+    task.count(&report);
     if let Some(run) = unfinished.0.take().filter(|_| report.result.is_none()) {
         run.cancel().await.map_err(refused)?;
     }

@@ -94,4 +94,9 @@ impl Check {
             Kind::Function(..) => is_named(),
         }
     }
+
+    /// Whether only the default keeps it from `entry`, which its author may not have meant.
+    pub fn passes_over(&self, entry: &Entry) -> bool {
+        matches!(self.kind, Kind::Function(..)) && self.files.is_empty() && !self.is_for(entry)
+    }
 }

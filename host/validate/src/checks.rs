@@ -12,6 +12,17 @@ use crate::check::{Check, Source};
 use crate::{Error, Failure, Input, Validation, discover};
 
 /// Checks that are ready to run. Cloning it is cheap.
+///
+/// ```no_run
+/// use stepwell_validate::{Checks, Input, Severity};
+///
+/// # async fn example(engine: &stepwell::Engine) -> Result<(), stepwell_validate::Error> {
+/// let checks = Checks::builder().with("checks").load(engine).await?;
+/// let report = checks.validate([Input::named("web.yaml", &b"port: 80"[..])]).skip_rule("image-tag").await?;
+/// assert!(report.passes(Severity::Error));
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone)]
 pub struct Checks {
     pub(crate) engine: Engine,
@@ -23,7 +34,7 @@ pub struct Checks {
 }
 
 /// Says which [`Checks`] to load.
-#[derive(Default)]
+#[derive(Debug, Default)]
 #[must_use]
 pub struct ChecksBuilder {
     paths: Vec<PathBuf>,

@@ -14,7 +14,7 @@
 //! [`Checks`] loads them once for many validations, and takes checks and documents that are in memory. [`Trial`]
 //! runs source on documents when both are a stranger's.
 
-#![warn(missing_docs)]
+#![warn(missing_debug_implementations, missing_docs)]
 
 mod across;
 mod annotate;
@@ -45,7 +45,7 @@ pub use error::Error;
 pub use examples::Example;
 pub use input::Input;
 pub use report::{Excerpt, Failure, Finding, Report, Severity};
-pub use stepwell_documents::{Document, File, Format};
+pub use stepwell_documents::{Document, File, Format, Place, Text};
 pub use trial::Trial;
 pub use validation::Validation;
 

@@ -71,6 +71,9 @@ impl Pass {
         report.failures.extend(pass.tasks.iter().flat_map(Task::take_failures));
         let unused = pass.tasks.iter().filter(|task| !entries.iter().any(|entry| task.check.is_for(entry)));
         report.unused = unused.map(|task| task.check.name.clone()).collect();
+        let partial = pass.tasks.iter().filter(|task| entries.iter().any(|entry| task.check.passes_over(entry)));
+        report.data_only = partial.map(|task| task.check.name.clone()).collect();
+        report.fuel = pass.tasks.iter().map(Task::fuel).fold(0, u64::saturating_add);
         Ok((report, entries.iter().map(|entry| entry.shown.clone()).collect()))
     }
 
@@ -178,7 +181,7 @@ impl Pass {
         index: usize,
     ) -> Vec<Finding> {
         let (path, name, document) = (&entry.shown, &task.check.name, file.document(index));
-        let result = call(check, Docs::Doc(Doc::new(path, index, entry.format, document))).await;
+        let result = call(task, check, Docs::Doc(Doc::new(path, index, entry.format, document))).await;
         let (given, failure) =
             result.and_then(|result| task.room.read(&result)).unwrap_or_else(|e| (Vec::new(), Some(e)));
         if let Some(mut failure) = failure {

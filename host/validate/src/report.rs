@@ -29,10 +29,15 @@ pub struct Report {
     pub checks: Vec<Name>,
     /// Those of them that no file was for.
     pub unused: Vec<Name>,
+    /// Those of them that name no files, and so did not get the plain text that was found in a folder.
+    pub data_only: Vec<Name>,
     /// Sorted by path and place.
     pub findings: Vec<Finding>,
     /// Sorted by path. With any of these, the findings are not all that there are.
     pub failures: Vec<Failure>,
+    /// The fuel of the checks' calls that have ended, failed ones included. It is not in the JSON form.
+    #[serde(skip)]
+    pub fuel: u64,
 }
 
 impl Report {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use stepwell::text::excerpt;
@@ -24,6 +25,7 @@ pub struct Task {
     pub gathered: Mutex<(u64, BTreeMap<usize, Arc<File>>)>,
     /// With how many more there are.
     failures: Mutex<(Vec<Failure>, usize)>,
+    fuel: AtomicU64,
 }
 
 impl Task {
@@ -33,7 +35,17 @@ impl Task {
             room: Room::new(limits, checks),
             gathered: Mutex::default(),
             failures: Mutex::default(),
+            fuel: AtomicU64::new(0),
         }
+    }
+
+    /// Adds what one of its runs has used.
+    pub fn count(&self, run: &stepwell::Report) {
+        self.fuel.fetch_add(run.usage.fuel, Relaxed);
+    }
+
+    pub fn fuel(&self) -> u64 {
+        self.fuel.load(Relaxed)
     }
 
     /// Past `most` bytes the call could not hold them, so they are only counted.

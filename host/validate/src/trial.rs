@@ -20,6 +20,18 @@ const DEFAULTS: [(Limit, u64); 2] = [(Limit::RunTimeout, 60_000), (Limit::RunMem
 /// Source to run as a check, with the documents to run it on. It touches no file, whatever they say.
 ///
 /// Its JSON form is `{language, source, documents: [{path, text}], params?}`.
+///
+/// ```no_run
+/// use stepwell::{Language, Limits};
+/// use stepwell_validate::Trial;
+///
+/// # async fn example(engine: &stepwell::Engine) -> Result<(), stepwell_validate::Error> {
+/// let source = "const validate = (doc) => (doc.data.port < 1024 ? 'use a higher port' : []);";
+/// let trial = Trial::new(Language::JavaScript, source).document("web.yaml", "port: 80");
+/// assert_eq!(trial.run(engine, &Limits::default()).await?.findings.len(), 1);
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[must_use]

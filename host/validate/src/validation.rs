@@ -125,6 +125,13 @@ impl Validation {
     }
 }
 
+impl std::fmt::Debug for Validation {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let inputs: Vec<_> = self.inputs.iter().map(Input::name).collect();
+        f.debug_struct("Validation").field("checks", &self.checks).field("inputs", &inputs).finish_non_exhaustive()
+    }
+}
+
 impl IntoFuture for Validation {
     type Output = Result<Report, Error>;
     type IntoFuture = BoxFuture<'static, Self::Output>;

@@ -51,7 +51,9 @@ impl Pass {
         // Its timers cost it no time of its own, so they are bounded here.
         tokio::time::timeout(Duration::from_millis(run.limit(Limit::RunTimeout)), run.idle()).await.ok();
         run.cancel().await.map_err(refused)?;
-        let (given, mut failure) = task.room.read(&result(run.finish().await.map_err(refused)?)?)?;
+        let report = run.finish().await.map_err(refused)?;
+        task.count(&report);
+        let (given, mut failure) = task.room.read(&result(report)?)?;
 
         let mut by_path = BTreeMap::<_, Vec<_>>::new();
         for given in given {

@@ -24,6 +24,7 @@ async fn each_document_has_a_fresh_instance() {
     let checks = Checks::builder().component("count", counting).load(&engine().build().unwrap()).await.unwrap();
     let report = checks.validate([Input::named("a.yaml", "---\na: 1\n".repeat(50).as_bytes())]).await.unwrap();
     assert_eq!(report.findings.iter().map(|finding| &*finding.message).collect::<Vec<_>>(), ["1"; 50]);
+    assert!(report.fuel > 0);
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -26,6 +26,17 @@ fn folders_honour_gitignore_and_globs_and_never_follow_a_link() {
 }
 
 #[test]
+fn a_check_that_names_no_files_is_reported_if_it_missed_some_text() {
+    let desk = desk(&[("in/a.yaml", "port: 8080"), ("in/notes.txt", "TODO")]);
+    desk.write("named.js", "const FILES = ['*.yaml']; function validate() {}");
+    let missed = |paths| {
+        desk.run(&format!("stepwell validate --with ports.py --with named.js {paths} --json")).json(0)["data_only"]
+            .take()
+    };
+    assert_eq!([missed("in"), missed("in --exclude '*.txt'")], [json!(["ports"]), json!([])]);
+}
+
+#[test]
 fn no_file_to_check_is_an_error() {
     let desk = desk(&[("docs/a.md", ""), ("empty/.keep/x", "")]);
     assert_snapshot!(desk.refused("stepwell validate --with ports.py docs"), @"error: no file to check in `docs`: 1 skipped. A check is for the files that it names, or else for JSON, YAML, TOML, HCL and what `--include` names");
@@ -102,5 +113,5 @@ fn a_checks_words_stay_text_in_every_format() {
       </testsuite>
     </testsuites>
     "#);
-    assert_snapshot!(run("sarif").json(2)["runs"][0].to_string().replace(env!("CARGO_PKG_VERSION"), "…"), @r#"{"tool":{"driver":{"name":"stepwell","version":"…","rules":[{"id":"a<b","properties":{"check":"loud"}},{"id":"loud","properties":{"check":"loud"}}]}},"columnKind":"unicodeCodePoints","invocations":[{"executionSuccessful":false,"toolExecutionNotifications":[{"level":"error","message":{"text":"loud (step-error): step `validate` failed: Uncaught no"},"locations":[{"physicalLocation":{"artifactLocation":{"uri":"c.yaml"}}}]}]}],"results":[{"ruleId":"loud","level":"note","message":{"text":"by the way"},"locations":[{"physicalLocation":{"artifactLocation":{"uri":"a%20b%23.yaml"}}}],"partialFingerprints":{"stepwell/v1":"08cdef2774815d78fcf7a0563cd7dd21:1"}},{"ruleId":"a<b","level":"error","message":{"text":"\u001b[2J<x a=\"1\"> & {{0}} [a] (b)\n::stop-commands::x"},"locations":[{"physicalLocation":{"artifactLocation":{"uri":"a%20b%23.yaml"},"region":{"startLine":1,"startColumn":1}}}],"partialFingerprints":{"stepwell/v1":"cb885345acb11bd3f9fe08998de51c87:1"}}]}"#);
+    assert_snapshot!(run("sarif").json(2)["runs"][0].to_string().replace(env!("CARGO_PKG_VERSION"), "…"), @r#"{"tool":{"driver":{"name":"stepwell","version":"…","rules":[{"id":"a<b","shortDescription":{"text":"a<b"},"fullDescription":{"text":"The rule `a<b` of the check `loud`."},"help":{"text":"The rule `a<b` of the check `loud`."},"properties":{"check":"loud"}},{"id":"loud","shortDescription":{"text":"loud"},"fullDescription":{"text":"The rule `loud` of the check `loud`."},"help":{"text":"The rule `loud` of the check `loud`."},"properties":{"check":"loud"}}]}},"columnKind":"unicodeCodePoints","invocations":[{"executionSuccessful":false,"toolExecutionNotifications":[{"level":"error","message":{"text":"loud (step-error): step `validate` failed: Uncaught no"},"locations":[{"physicalLocation":{"artifactLocation":{"uri":"c.yaml"}}}]}]}],"results":[{"ruleId":"loud","level":"note","message":{"text":"by the way"},"locations":[{"physicalLocation":{"artifactLocation":{"uri":"a%20b%23.yaml"},"region":{"startLine":1}}}],"partialFingerprints":{"stepwell/v1":"08cdef2774815d78fcf7a0563cd7dd21:1"}},{"ruleId":"a<b","level":"error","message":{"text":"\u001b[2J<x a=\"1\"> & {{0}} [a] (b)\n::stop-commands::x"},"locations":[{"physicalLocation":{"artifactLocation":{"uri":"a%20b%23.yaml"},"region":{"startLine":1,"startColumn":1}}}],"partialFingerprints":{"stepwell/v1":"cb885345acb11bd3f9fe08998de51c87:1"}}]}"#);
 }

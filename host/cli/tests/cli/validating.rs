@@ -87,7 +87,7 @@ fn a_crash_on_one_file_exits_2_and_hides_no_other_result() {
     let failures: Vec<_> =
         rows(&report["failures"], &["path", "check", "cause", "message"]).into_iter().map(needed).collect();
     assert_snapshot!(failures.join("\n"), @r"
-    ./broken.js broken step-error component `broken` could not describe itself: SyntaxError: unexpected token in expression: ''\n    at broken.js:1:25
+    ./broken.js broken step-error component `broken` cannot be loaded: SyntaxError: unexpected token in expression: ''\n    at broken.js:1:25
     in/bare.yaml unruly bad-event it gave {\msg\:\m\}, which is not a finding: missing field `message`
     in/eat.yaml unruly out-of-memory step `validate` needed …
     in/exit.yaml unruly step-error step `validate` failed: SystemExit: 0\nTraceback (most recent call last):\n  File \unruly.py\, line 6, in validate\n    if how == 'exit': sys.exit(0)\n                      ~~~~~~~~^^^

@@ -33,8 +33,7 @@ impl Report {
     /// The report as a SARIF 2.1.0 log. A failure is a notification, and makes the invocation unsuccessful.
     pub fn sarif(&self) -> impl serde::Serialize {
         let rules: BTreeMap<_, _> = self.findings.iter().map(|finding| (&finding.rule, &finding.check)).collect();
-        let rules: Vec<_> =
-            rules.iter().map(|(rule, check)| json!({ "id": rule, "properties": { "check": check } })).collect();
+        let rules: Vec<_> = rules.iter().map(|(id, check)| rule(id, check)).collect();
         let notifications: Vec<_> = self.failures.iter().map(notification).collect();
         let run = Run {
             tool: json!({ "driver": { "name": "stepwell", "version": env!("CARGO_PKG_VERSION"), "rules": rules } }),
@@ -46,15 +45,23 @@ impl Report {
     }
 }
 
+/// GitHub requires all three texts, and a check gives a rule only a name.
+fn rule(id: &str, check: &str) -> Value {
+    let about = message(&format!("The rule `{id}` of the check `{check}`."));
+    json!({ "id": id, "shortDescription": message(id), "fullDescription": about, "help": about, "properties": { "check": check } })
+}
+
 fn result(finding: &Finding) -> Value {
     let mut location = location(&finding.path);
-    for (key, value) in [("startLine", finding.line), ("startColumn", finding.column)] {
+    // GitHub requires a line and a message. Without a line its upload action gives the result no fingerprint either.
+    let text = if finding.message.trim().is_empty() { &finding.rule } else { &finding.message };
+    for (key, value) in [("startLine", finding.line.or(Some(1))), ("startColumn", finding.column)] {
         value.inspect(|&value| location["physicalLocation"]["region"][key] = value.into());
     }
     json!({
         "ruleId": finding.rule,
         "level": finding.severity,
-        "message": message(&finding.message),
+        "message": message(text),
         "locations": [location],
         "partialFingerprints": { "stepwell/v1": finding.fingerprint },
     })
