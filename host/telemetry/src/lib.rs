@@ -15,7 +15,7 @@
 //! # }
 //! ```
 
-#![warn(missing_docs)]
+#![warn(missing_debug_implementations, missing_docs)]
 
 mod metrics;
 mod spans;

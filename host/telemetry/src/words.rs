@@ -10,7 +10,7 @@ pub fn ending(ending: &Ending) -> usize {
     match ending {
         Ending::Completed(_) => 0,
         Ending::Failed(_) => 1,
-        Ending::Cancelled => 2,
+        _ => 2,
     }
 }
 
@@ -31,6 +31,6 @@ pub fn resource_outcome(outcome: ResourceOutcome) -> &'static str {
         ResourceOutcome::Returned => "returned",
         ResourceOutcome::Failed(_) => "failed",
         ResourceOutcome::Waiting => "waiting",
-        ResourceOutcome::Cancelled => "cancelled",
+        _ => "cancelled",
     }
 }

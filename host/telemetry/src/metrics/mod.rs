@@ -48,11 +48,13 @@ impl Metrics {
     pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
     /// Counts an HTTP request. `route` is a pattern, and never a path that the client chose.
+    #[doc(hidden)]
     pub fn request(&self, route: String, status: u16) {
         self.0.requests.get_or_create(&([("route", route)], [("status", status)])).inc();
     }
 
     /// Counts a connection as open until what this gives is dropped.
+    #[doc(hidden)]
     pub fn connection(&self) -> impl Send + use<> {
         self.0.connections.inc();
         Connection(self.0.connections.clone())
@@ -74,6 +76,12 @@ impl Metrics {
         registry.register("http_connections", "Open connections", all.connections.clone());
         prometheus_client::encoding::text::encode(&mut text, &registry).expect("a string takes any text");
         text
+    }
+}
+
+impl std::fmt::Debug for Metrics {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Metrics").finish_non_exhaustive()
     }
 }
 

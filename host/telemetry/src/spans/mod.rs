@@ -50,9 +50,15 @@ impl Spans {
         }))))
     }
 
-    /// Sends what is left, and blocks for up to 3 s to do so. Call it last.
+    /// Sends what is left, and blocks for up to `OTEL_BSP_EXPORT_TIMEOUT`, or else 3 s, to do so. Call it last.
     pub fn finish(&self) {
         self.0.queue.finish();
+    }
+}
+
+impl std::fmt::Debug for Spans {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Spans").field("has_content", &self.0.has_content).finish_non_exhaustive()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use opentelemetry_otlp::tonic_types::transport::ClientTlsConfig;
+use opentelemetry_otlp::tonic_types::transport::{Certificate, ClientTlsConfig, Identity};
 use opentelemetry_otlp::{RetryPolicy, SpanExporter, WithExportConfig, WithHttpConfig, WithTonicConfig};
 use tokio::runtime::Runtime;
 
@@ -25,15 +25,27 @@ pub fn exporter(settings: &Settings) -> Fallible<(SpanExporter, Option<Runtime>)
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
     let mut builder = SpanExporter::builder().with_tonic().with_endpoint(settings.endpoint.as_str());
     if settings.endpoint.scheme() == "https" {
-        let mut roots = rustls::RootCertStore::empty();
-        roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-        builder = builder.with_tls_config(ClientTlsConfig::new().trust_anchors(roots.roots));
+        builder = builder.with_tls_config(grpc_tls(settings));
     }
     let exporter = runtime.block_on(async { builder.with_retry_policy(retries).build() })?;
     Ok((exporter, Some(runtime)))
 }
 
-fn client(Settings { endpoint, timeout, .. }: &Settings) -> reqwest::Result<reqwest::blocking::Client> {
+fn grpc_tls(Settings { roots, identity, .. }: &Settings) -> ClientTlsConfig {
+    let config = match roots {
+        Some(pem) => ClientTlsConfig::new().ca_certificate(Certificate::from_pem(pem)),
+        None => {
+            let mut roots = rustls::RootCertStore::empty();
+            roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+            ClientTlsConfig::new().trust_anchors(roots.roots)
+        }
+    };
+    identity.iter().fold(config, |config, (certificate, key)| config.identity(Identity::from_pem(certificate, key)))
+}
+
+fn client(
+    Settings { endpoint, timeout, roots, identity, .. }: &Settings,
+) -> reqwest::Result<reqwest::blocking::Client> {
     // A redirect could take a secret header elsewhere.
     let mut builder =
         reqwest::blocking::Client::builder().timeout(*timeout).redirect(reqwest::redirect::Policy::none());
@@ -45,6 +57,11 @@ fn client(Settings { endpoint, timeout, .. }: &Settings) -> reqwest::Result<reqw
     // A bare container has no roots to load.
     if endpoint.scheme() == "http" {
         builder = builder.tls_certs_only([]);
+    } else if let Some(pem) = roots {
+        builder = builder.tls_certs_only(reqwest::Certificate::from_pem_bundle(pem)?);
+    }
+    if let Some((certificate, key)) = identity {
+        builder = builder.identity(reqwest::Identity::from_pem(&[certificate, &b"\n"[..], key].concat())?);
     }
     builder.build()
 }

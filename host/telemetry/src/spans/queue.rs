@@ -18,7 +18,6 @@ use super::{SetupError, otlp};
 const BYTES_A_SPAN: usize = 2048;
 /// Keeps a batch that has prompts under the 4 MiB that gRPC servers take.
 const BATCH_WITH_CONTENT: usize = 24;
-const FLUSH_TIME: Duration = Duration::from_secs(3);
 
 pub type Warn = Box<dyn Fn(&str) + Send + Sync>;
 
@@ -26,6 +25,7 @@ pub struct Queue {
     processor: BatchSpanProcessor,
     tally: Arc<Tally>,
     most: usize,
+    flush_time: Duration,
 }
 
 /// A flood of calls fills only part of the queue, so that it costs no run its own span.
@@ -70,7 +70,7 @@ impl Queue {
         let sender = Sender { exporter, runtime, tally: tally.clone(), origin };
         let mut processor = BatchSpanProcessor::new(sender, config.build());
         processor.set_resource(&resource());
-        Ok(Self { processor, tally, most: settings.backlog })
+        Ok(Self { processor, tally, most: settings.backlog, flush_time: settings.flush_time })
     }
 
     /// `span` is not called if there is no room.
@@ -91,7 +91,7 @@ impl Queue {
     }
 
     pub fn finish(&self) {
-        self.processor.shutdown_with_timeout(FLUSH_TIME).ok();
+        self.processor.shutdown_with_timeout(self.flush_time).ok();
         let remedy = match self.tally.dropped.load(Relaxed) {
             0 => "",
             _ => ". They came faster than the collector took them; `OTEL_BSP_MAX_QUEUE_SIZE` lets more wait",

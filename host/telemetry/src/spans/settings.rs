@@ -7,6 +7,8 @@ use reqwest::Url;
 use super::SetupError;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
+/// Far less than the standard's 30 s, because a command waits for it at its exit.
+const FLUSH_TIME: Duration = Duration::from_secs(3);
 /// In bytes. A prompt can be megabytes, and a collector refuses a large batch whole.
 const LONGEST_VALUE: usize = 64 << 10;
 const BACKLOG: usize = 16_384;
@@ -15,6 +17,11 @@ pub struct Settings {
     pub endpoint: Url,
     pub protocol: Protocol,
     pub timeout: Duration,
+    pub flush_time: Duration,
+    /// PEM, to trust in place of the platform's roots.
+    pub roots: Option<Vec<u8>>,
+    /// PEM: the client's certificate and its key.
+    pub identity: Option<(Vec<u8>, Vec<u8>)>,
     pub has_content: bool,
     pub longest_value: usize,
     pub backlog: usize,
@@ -53,10 +60,20 @@ impl Settings {
         let content = word("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT");
         let longest =
             variable("OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT").or(variable("OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT"));
+        let identity = match (file("CLIENT_CERTIFICATE")?, file("CLIENT_KEY")?) {
+            (certificate, key) if certificate.is_some() == key.is_some() => certificate.zip(key),
+            _ => {
+                return Err(SetupError("`OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE` and `_CLIENT_KEY` go together".into()));
+            }
+        };
+        let millis = |millis| Duration::from_millis(millis as u64);
         Ok(Some(Self {
             endpoint,
             protocol,
-            timeout: number(otlp("TIMEOUT"))?.map_or(TIMEOUT, |millis| Duration::from_millis(millis as u64)),
+            timeout: number(otlp("TIMEOUT"))?.map_or(TIMEOUT, millis),
+            flush_time: number(variable("OTEL_BSP_EXPORT_TIMEOUT"))?.map_or(FLUSH_TIME, millis),
+            roots: file("CERTIFICATE")?,
+            identity,
             has_content: matches!(content.as_deref(), Some("true" | "span_only" | "span_and_event")),
             longest_value: number(longest)?.unwrap_or(LONGEST_VALUE),
             backlog: number(variable("OTEL_BSP_MAX_QUEUE_SIZE"))?.unwrap_or(BACKLOG),
@@ -77,6 +94,14 @@ fn word(name: &str) -> Option<String> {
 /// The one for traces, or else the one for all signals.
 fn otlp(setting: &str) -> Option<(String, String)> {
     variable(&format!("OTEL_EXPORTER_OTLP_TRACES_{setting}")).or(variable(&format!("OTEL_EXPORTER_OTLP_{setting}")))
+}
+
+fn file(setting: &str) -> Result<Option<Vec<u8>>, SetupError> {
+    let read = |(name, path): (String, String)| {
+        // The value is not shown, because it may be a key and not its path.
+        std::fs::read(path).map_err(|error| SetupError(format!("the file that `{name}` names cannot be read: {error}")))
+    };
+    otlp(setting).map(read).transpose()
 }
 
 fn number(variable: Option<(String, String)>) -> Result<Option<usize>, SetupError> {

@@ -12,7 +12,7 @@ use opentelemetry_proto::tonic::trace::v1::Span;
 use prost::Message;
 use serde_json::{Value, json};
 use tonic::transport::server::TcpIncoming;
-use tonic::transport::{Identity, Server, ServerTlsConfig};
+use tonic::transport::{Server, ServerTlsConfig};
 
 pub struct Collector {
     pub url: String,
@@ -40,8 +40,8 @@ impl Collector {
         Self::start("http", Server::builder())
     }
 
-    pub fn with_tls(identity: Identity) -> Self {
-        Self::start("https", Server::builder().tls_config(ServerTlsConfig::new().identity(identity)).unwrap())
+    pub fn with_tls(config: ServerTlsConfig) -> Self {
+        Self::start("https", Server::builder().tls_config(config).unwrap())
     }
 
     fn start(scheme: &str, server: Server) -> Self {
@@ -92,7 +92,9 @@ impl Collector {
         assert_eq!(by_id.len(), spans.len());
         for span in spans.iter().filter(|span| !span.parent_span_id.is_empty()) {
             let parent = by_id.get(&span.parent_span_id).unwrap_or_else(|| panic!("`{}` has no parent", span.name));
-            assert!(parent.trace_id == span.trace_id && parent.start_time_unix_nano <= span.start_time_unix_nano);
+            // A run's start is cut to its millisecond.
+            let is_later = parent.start_time_unix_nano < span.start_time_unix_nano + 1_000_000;
+            assert!(parent.trace_id == span.trace_id && is_later, "`{}` is not within its parent", span.name);
         }
         for root in spans.iter().filter(|span| span.parent_span_id.is_empty()) {
             if !traces.contains(&&root.trace_id) {

@@ -2,22 +2,44 @@
 
 use std::net::TcpListener;
 
+use tonic::transport::{Certificate, Identity, ServerTlsConfig};
+
 use super::*;
 
 fn desk() -> Desk {
     family(&json!({ "kind": "workflow", "path": "." }))
 }
 
-#[test]
-fn both_protocols_carry_the_headers_and_the_service_and_check_the_certificate() {
-    let desk = desk();
+/// Makes `cert.pem` and `key.pem`, and gives them as a collector's identity and as a root.
+fn certify(desk: &Desk) -> (ServerTlsConfig, Certificate) {
     let made = desk.run(
         "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem -subj /CN=test \
          -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE",
     );
     assert_eq!(made.code, 0, "{made:?}");
     let read = |name| fs::read(desk.0.path().join(name)).unwrap();
-    let identity = tonic::transport::Identity::from_pem(read("cert.pem"), read("key.pem"));
+    let identity = Identity::from_pem(read("cert.pem"), read("key.pem"));
+    (ServerTlsConfig::new().identity(identity), Certificate::from_pem(read("cert.pem")))
+}
+
+#[test]
+fn both_protocols_take_a_root_and_a_client_certificate_from_their_variables() {
+    let desk = desk();
+    let (identity, root) = certify(&desk);
+    for protocol in ["http/protobuf", "grpc"] {
+        let collector = Collector::with_tls(identity.clone().client_ca_root(root.clone()));
+        let trusting = format!("OTEL_EXPORTER_OTLP_PROTOCOL={protocol} OTEL_EXPORTER_OTLP_CERTIFICATE=cert.pem");
+        assert!(desk.traced(&collector.url, &trusting, RUN).err.contains("4 spans were not exported"));
+        let own = "OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE=cert.pem OTEL_EXPORTER_OTLP_TRACES_CLIENT_KEY=key.pem";
+        let said = desk.traced(&collector.url, &format!("{trusting} {own}"), RUN);
+        assert_eq!((said.code, &*said.err, collector.spans().len()), (0, "", 4), "{protocol}");
+    }
+}
+
+#[test]
+fn both_protocols_carry_the_headers_and_the_service_and_check_the_certificate() {
+    let desk = desk();
+    let (identity, _) = certify(&desk);
     for (protocol, media) in [("http/protobuf", "application/x-protobuf"), ("grpc", "application/grpc")] {
         let (protocol, secure) =
             (format!("OTEL_EXPORTER_OTLP_PROTOCOL={protocol}"), Collector::with_tls(identity.clone()));
@@ -81,8 +103,8 @@ fn a_collector_that_fails_or_never_answers_costs_only_the_spans() {
 
     // The command would never exit if it waited for that.
     let silent = TcpListener::bind("127.0.0.1:0").unwrap();
-    let said =
-        desk.traced(&format!("http://{}", silent.local_addr().unwrap()), "OTEL_EXPORTER_OTLP_TIMEOUT=9000000", RUN);
+    let variables = "OTEL_EXPORTER_OTLP_TIMEOUT=9000000 OTEL_BSP_EXPORT_TIMEOUT=";
+    let said = desk.traced(&format!("http://{}", silent.local_addr().unwrap()), variables, RUN);
     assert_eq!((said.json(0), &*said.err), (json!([]), "warning: 4 spans were not exported\n"));
 }
 

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 
 use stepwell_tests::python_env;
 
+use super::super::api::until;
 use super::*;
 
 #[test]
 fn a_server_counts_what_it_does_and_sends_its_spans_when_it_stops() {
     let ((desk, _llm), collector) = (with_model([Reply::text("Yes"), Reply::status(400)]), Collector::new());
-    let served = Served::with(&desk, ".", &[(ENDPOINT, &collector.url), ("OTEL_BSP_SCHEDULE_DELAY", "9000000")]);
+    let served =
+        Served::with(&desk, ".", &[(ENDPOINT, &collector.url), ("OTEL_BSP_SCHEDULE_DELAY", "9000000"), PATIENT]);
     let curl = |path: &str, more: &str| {
         desk.run(&format!("curl -s --noproxy '*' -o /dev/null -w '%{{http_code}}' '{}{path}' {more}", served.url)).out
     };
@@ -25,9 +27,21 @@ fn a_server_counts_what_it_does_and_sends_its_spans_when_it_stops() {
     let folder = root().join("tests/clients/prometheus");
     let mut scrape = Command::new(python_env("prometheus", folder.join("requirements.txt")));
     scrape.arg(folder.join("scrape.py")).args([&format!("{}/metrics", served.url), &served.token]);
-    let samples: BTreeMap<String, f64> = serde_json::from_value(Said::from(scrape.output().unwrap()).json(0)).unwrap();
+    // A response does not wait for its run to be counted, or for its last instance to be dropped.
+    let samples = until(|| {
+        let samples: BTreeMap<String, f64> =
+            serde_json::from_value(Said::from(scrape.output().unwrap()).json(0)).unwrap();
+        let sum = |start| samples.iter().filter(|(name, _)| name.starts_with(start)).map(|(_, n)| n).sum::<f64>();
+        (["stepwell_runs_total", "stepwell_calls_total", "stepwell_instances"].map(sum) == [2., 5., 0.])
+            .then_some(samples)
+    });
     let line = |(name, value): (&String, &f64)| match name {
-        _ if name.contains("_bucket") || (*value == 0. && name.contains("_total")) => None,
+        _ if name.contains("_bucket")
+            || name.ends_with("/metrics 200")
+            || (*value == 0. && name.contains("_total")) =>
+        {
+            None
+        }
         _ if ["_sum", "_fuel", "_connections"].iter().any(|part| name.contains(part)) => {
             Some(format!("{name} {}\n", if *value > 0. { "> 0" } else { "= 0" }))
         }

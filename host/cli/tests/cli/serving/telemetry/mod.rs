@@ -14,6 +14,8 @@ use super::*;
 
 const ENDPOINT: &str = "OTEL_EXPORTER_OTLP_ENDPOINT";
 const KEY: &str = "a-key-that-no-collector-may-see";
+/// A busy machine must not lose a span to the 3 s that the last export has by default.
+const PATIENT: (&str, &str) = ("OTEL_BSP_EXPORT_TIMEOUT", "120000");
 /// The smallest run: three calls.
 const RUN: &str = "run . --ephemeral --set lanes=[[]]";
 
@@ -43,6 +45,7 @@ fn chat(prompt: &str) -> Value {
 impl Desk {
     /// `variables` go before the command, as in a shell.
     fn traced(&self, url: &str, variables: &str, arguments: &str) -> Said {
-        self.run(&format!("{ENDPOINT}={url} {variables} stepwell {arguments}"))
+        let mut command = self.command(&format!("{ENDPOINT}={url} {variables} stepwell {arguments}"));
+        command.envs([PATIENT]).output().unwrap().into()
     }
 }

@@ -39,7 +39,7 @@ fn a_run_that_parks_in_a_grandchild_and_goes_on_in_another_process_is_one_trace(
     ");
 
     let spans = collector.spans();
-    let run = attributes(&spans[0].attributes);
+    let run = attributes(&spans.iter().find(|span| span.parent_span_id.is_empty()).unwrap().attributes);
     assert_eq!(json!([run["stepwell.run.id"], run["stepwell.tokens.input"]]), json!(["it", 10]));
     for arguments in ["replay it", "history it", "show it", "resume it", "cancel it"] {
         assert_eq!(desk.traced(&collector.url, "", arguments).code, 0, "{arguments}");
@@ -73,8 +73,9 @@ fn a_failure_sets_the_status_and_a_resumed_run_adds_to_its_trace_while_a_fork_ha
 
 #[test]
 fn a_resource_call_that_is_cut_off_has_a_span_and_runs_with_one_id_have_a_trace_each() {
-    let ((desk, _llm), collector) = (with_model([Reply::Stall]), Collector::new());
-    let lanes = json!([[chat("Well?")], [["sleep", 0.3], ["stop", null]]]);
+    let ((desk, _llm), collector) = (with_model([Reply::Stall, Reply::text("Stop")]), Collector::new());
+    // Whichever lane asks second is answered and stops the run, so the other's call is under way by then.
+    let lanes = json!(vec![json!([chat("Well?"), ["stop", null]]); 2]);
     desk.traced(&collector.url, "", &format!("run . --ephemeral --id it --set 'lanes={lanes}'")).json(0);
     desk.traced(&collector.url, "", &format!("{RUN} --id it")).json(0);
     let trees = collector.trees();
