@@ -15,6 +15,19 @@ const EARLIER_KEPT: usize = 16;
 const MOST_ANCESTORS: usize = 100;
 
 /// Workflows by name. Cloning it is cheap.
+///
+/// ```no_run
+/// use stepwell::Manifest;
+/// use stepwell_server::Catalog;
+///
+/// # async fn example(engine: &stepwell::Engine) -> Result<(), stepwell::Error> {
+/// let catalog = Catalog::load(engine, ["orders", "refunds"].map(|folder| move || Manifest::open(folder))).await?;
+/// for left in catalog.recover().await? {
+///     eprintln!("{left}");
+/// }
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone)]
 pub struct Catalog(pub(crate) Arc<Inner>);
 
@@ -51,6 +64,12 @@ impl Served {
         let workflow = engine.load(manifest).await?;
         workflow.check_resources()?;
         Ok(Arc::new(Self { outline: workflow.outline(), workflow }))
+    }
+}
+
+impl std::fmt::Debug for Catalog {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_set().entries(self.names()).finish()
     }
 }
 
@@ -102,12 +121,12 @@ impl Catalog {
 
     /// The store may have other workflows' runs too. Those are not the server's to show, unless they are its runs' children.
     pub(crate) async fn find(&self, id: &str) -> Result<Option<RunInfo>, Error> {
-        let found = self.0.engine.run(id).await?;
+        let found = self.0.engine.run_info(id).await?;
         let mut line = found.clone();
         for _ in 0..=MOST_ANCESTORS {
             match line.as_ref().map(|run| (self.0.entries.contains_key(&run.workflow), run.parent())) {
                 Some((true, _)) => return Ok(found),
-                Some((false, Some(parent))) => line = self.0.engine.run(parent).await?,
+                Some((false, Some(parent))) => line = self.0.engine.run_info(parent).await?,
                 _ => break,
             }
         }
@@ -142,14 +161,7 @@ impl Catalog {
         let mut runs = Vec::new();
         loop {
             let asked = most.max(100);
-            let batch = self.0.engine.runs(Query { most: Some(asked as u32), ..query.clone() }).await?;
-            // The store finds nothing before a run that is gone, which must not pass for the end of the list.
-            if let Some(before) = query.before.as_ref().filter(|_| batch.is_empty())
-                && self.0.engine.run(before).await?.is_none()
-            {
-                let before = stepwell::text::excerpt(before, 100);
-                return Err(Error::Input(format!("there is no run `{before}` to list from. List again from the top")));
-            }
+            let batch = self.0.engine.runs(query.clone().most(asked as u32)).await?;
             let is_last = batch.len() < asked;
             query.before = batch.last().map(|run| run.id.clone());
             runs.extend(batch.into_iter().filter(|run| self.0.entries.contains_key(&run.workflow) && fits(run)));

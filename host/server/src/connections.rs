@@ -25,7 +25,7 @@ const BUFFER: usize = 64 << 10;
 /// Connections past the bound that are being told so. Past these, one is closed with no word.
 const REFUSING: usize = 64;
 /// How long a client that is refused has to finish sending and read why.
-const REFUSAL_TIME: Duration = Duration::from_secs(2);
+const REFUSAL_TIME: Duration = Duration::from_secs(10);
 
 pub struct Connections(Arc<Semaphore>, u32);
 
@@ -69,11 +69,12 @@ async fn talk(mut stream: TcpStream, routes: Router, keep_alive: bool, stopped: 
     });
     let mut builder = http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(HEAD_TIME).max_buf_size(BUFFER).keep_alive(keep_alive);
+    let mut stopped = pin!(stopped);
     {
         let mut connection = pin!(builder.serve_connection(TokioIo::new(&mut stream), service));
         tokio::select! {
             _ = &mut connection => {}
-            () = stopped => {
+            () = &mut stopped => {
                 connection.as_mut().graceful_shutdown();
                 connection.await.ok();
                 return;
@@ -82,5 +83,9 @@ async fn talk(mut stream: TcpStream, routes: Router, keep_alive: bool, stopped: 
     }
     // Closing on a body that was not read resets the connection, and its sender would never see why it was refused.
     stream.shutdown().await.ok();
-    tokio::time::timeout(REFUSAL_TIME, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await.ok();
+    let mut nowhere = tokio::io::sink();
+    tokio::select! {
+        _ = tokio::time::timeout(REFUSAL_TIME, tokio::io::copy(&mut stream, &mut nowhere)) => {}
+        () = stopped => {}
+    }
 }

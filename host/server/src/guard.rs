@@ -1,6 +1,7 @@
 //! Who may make a request: its `Host`, its `Origin` and its token.
 
 use std::net::{IpAddr, SocketAddr};
+use std::{fmt, io};
 
 use axum::extract::{Request, State};
 use axum::http::uri::Authority;
@@ -8,17 +9,40 @@ use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use subtle::ConstantTimeEq;
 
+use crate::body::too_large;
 use crate::problem::{Problem, Reply};
-use crate::request::too_large;
 use crate::server::App;
 
 /// Who may use the API.
 #[derive(Clone)]
+#[non_exhaustive]
 pub enum Access {
     /// Whoever has this bearer token.
     Token(String),
     /// Every process of this machine. The server then refuses to listen anywhere but on loopback.
     Loopback,
+}
+
+impl Access {
+    /// Whether it is safe to listen at `address`. [`Server::serve`](crate::Server::serve) asks too.
+    pub fn check(&self, address: SocketAddr) -> io::Result<()> {
+        match self {
+            Self::Loopback if !address.ip().is_loopback() => {
+                Err(io::Error::other(format!("{address} is not on loopback, so the server needs a token there")))
+            }
+            Self::Token(token) if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) => {
+                Err(io::Error::other("a token is letters, digits and punctuation, with no spaces"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// It does not show the token.
+impl fmt::Debug for Access {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if matches!(self, Self::Token(_)) { "Token(..)" } else { "Loopback" })
+    }
 }
 
 /// The server's own end of a request's connection.

@@ -13,8 +13,9 @@
 //! # }
 //! ```
 
-#![warn(missing_docs)]
+#![warn(missing_debug_implementations, missing_docs)]
 
+mod body;
 mod catalog;
 mod connections;
 mod envelope;

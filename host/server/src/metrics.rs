@@ -17,7 +17,7 @@ const NO_ROUTE: &str = "(none)";
 struct Route(String);
 
 pub async fn show(State(app): State<App>) -> impl IntoResponse {
-    ([(header::CONTENT_TYPE, Metrics::CONTENT_TYPE)], app.metrics.text(app.catalog.engine()))
+    ([(header::CONTENT_TYPE, Metrics::CONTENT_TYPE)], app.metrics.text(&app.engine))
 }
 
 /// Counts every response, also the refusals of the layers that `routes` has.

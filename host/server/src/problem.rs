@@ -18,6 +18,14 @@ impl Problem {
         Self(StatusCode::NOT_FOUND, format!("there is no {what} `{}`", stepwell::text::excerpt(name, 100)))
     }
 
+    /// For an answer that was not taken. `field` is where the route's body names the request.
+    pub fn unanswered(error: Error, field: &str) -> Self {
+        match error {
+            Error::Refused(Refusal::NeedsId(_)) => Self::conflict(format_args!("{error}. Give its id as `{field}`")),
+            error => error.into(),
+        }
+    }
+
     pub fn conflict(detail: impl ToString) -> Self {
         Self(StatusCode::CONFLICT, detail.to_string())
     }

@@ -1,49 +1,12 @@
-//! A request's path, query and body, with errors in the API's form.
+//! A request's path and query, with errors in the API's form.
 
-use std::time::Duration;
-
-use axum::body::Bytes;
-use axum::extract::{FromRequest, FromRequestParts, Request};
-use axum::http::StatusCode;
+use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
-use serde::de::DeserializeOwned;
-use stepwell::Limit;
 
 use crate::problem::{Problem, Reply};
-use crate::server::App;
 
-/// A client that stops sending must not keep its connection for ever.
-const BODY_TIME: Duration = Duration::from_secs(60);
 const USUAL_PAGE: usize = 100;
 const LARGEST_PAGE: usize = 1000;
-
-/// JSON, whatever its content type says: `curl -d` says something else, and [`crate::guard`] keeps other sites' forms out.
-pub struct Body<T>(pub T);
-
-impl<T: DeserializeOwned> FromRequest<App> for Body<T> {
-    type Rejection = Problem;
-
-    async fn from_request(request: Request, app: &App) -> Reply<Self> {
-        let read = tokio::time::timeout(BODY_TIME, Bytes::from_request(request, app)).await;
-        let read = read.map_err(|_| Problem(StatusCode::REQUEST_TIMEOUT, "the body did not arrive in time".into()))?;
-        let bytes = read.map_err(|refusal| match refusal.status() {
-            StatusCode::PAYLOAD_TOO_LARGE => too_large(app),
-            status => Problem(status, refusal.body_text()),
-        })?;
-        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-        // serde would fill a struct from a list too.
-        if !json.trim_ascii_start().starts_with(b"{") {
-            return Err(Problem::bad("the body must be a JSON object. `{}` is an empty one"));
-        }
-        serde_json::from_slice(json)
-            .map(Self)
-            .map_err(|error| Problem::bad(format_args!("the body is not the JSON that this route takes: {error}")))
-    }
-}
-
-pub fn too_large(app: &App) -> Problem {
-    Problem(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is over {}", Limit::EventSize.show(app.bounds.body)))
-}
 
 /// The one name or id in a route's path.
 pub struct Segment(pub String);

@@ -1,14 +1,14 @@
 //! Every route, and which of them need the token.
 
-use axum::extract::{DefaultBodyLimit, State};
+use axum::extract::{Request, State};
 use axum::http::{StatusCode, Uri};
-use axum::middleware::from_fn_with_state;
+use axum::middleware::{Next, from_fn_with_state};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde_json::{Value, json};
 
-use crate::problem::Problem;
-use crate::server::App;
+use crate::problem::{Problem, Reply};
+use crate::server::{App, stopping};
 use crate::{guard, handlers, page, runs, workflows};
 
 pub fn all(app: &App) -> Router {
@@ -26,8 +26,6 @@ pub fn all(app: &App) -> Router {
         .route("/handlers/{id}/cancel", post(handlers::cancel))
         .route("/results/{id}", get(handlers::result))
         .route("/events/{id}", get(handlers::stream).post(handlers::send))
-        .route("/mcp", crate::mcp::route(app))
-        .route("/metrics", get(crate::metrics::show))
         .route("/runs", get(runs::list))
         .route("/runs/{id}", get(runs::show))
         .route("/runs/{id}/workflow", get(runs::workflow))
@@ -41,7 +39,10 @@ pub fn all(app: &App) -> Router {
         .route("/runs/{id}/answer", post(runs::answer))
         .route("/runs/{id}/cancel", post(runs::cancel))
         .route("/runs/{id}/resume", post(runs::resume))
-        .route("/runs/{id}/fork", post(runs::fork));
+        .route("/runs/{id}/fork", post(runs::fork))
+        .route_layer(from_fn_with_state(app.clone(), when_loaded))
+        .route("/mcp", crate::mcp::route(app))
+        .route("/metrics", get(crate::metrics::show));
     // These say nothing of any workflow or run.
     let public = Router::new()
         .route("/health", get(health))
@@ -55,13 +56,23 @@ pub fn all(app: &App) -> Router {
         .method_not_allowed_fallback(async || {
             Problem(StatusCode::METHOD_NOT_ALLOWED, "this route has no such method".into())
         })
-        .layer(DefaultBodyLimit::max(app.bounds.body.try_into().unwrap_or(usize::MAX)))
         .layer(from_fn_with_state(app.clone(), guard::same_site))
         .with_state(app.clone())
 }
 
+async fn when_loaded(State(app): State<App>, request: Request, next: Next) -> Reply {
+    if !app.is_loaded() {
+        let mut loaded = app.loaded.subscribe();
+        tokio::select! {
+            _ = loaded.wait_for(Option::is_some) => {}
+            () = app.stopped() => return Err(stopping()),
+        }
+    }
+    Ok(next.run(request).await)
+}
+
 async fn health(State(app): State<App>) -> (StatusCode, Json<Value>) {
-    match !app.is_stopping() && app.catalog.engine().run("").await.is_ok() {
+    match app.is_loaded() && !app.is_stopping() && app.engine.run_info("").await.is_ok() {
         true => (StatusCode::OK, Json(json!({ "status": "healthy" }))),
         false => (StatusCode::SERVICE_UNAVAILABLE, Json(json!({ "status": "unhealthy" }))),
     }

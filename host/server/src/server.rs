@@ -2,29 +2,32 @@
 
 use std::collections::HashSet;
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use axum::http::StatusCode;
 use axum::http::uri::Authority;
+use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
+use stepwell::Engine;
 use stepwell_telemetry::Metrics;
 use tokio::net::TcpListener;
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 use tokio::time::timeout;
 
 use crate::problem::{Problem, Reply};
 use crate::runs::Bookmarks;
-use crate::{Access, Catalog, connections, routes};
+use crate::{Access, Catalog, Mcp, body, connections, routes};
 
 /// How long a stopping server waits for responses to be read. A client that does not read must not hold it up.
-const LAST_WORDS: Duration = Duration::from_secs(1);
+const LAST_WORDS: Duration = Duration::from_secs(2);
 
 /// What clients together can ask of the server. No request can change these, or any limit.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Bounds {
-    /// Bytes in one request's body. Defaults to 16 MiB. Past it: 413.
+    /// Bytes in one request's body. Defaults to 16 MiB. Past it: 413. All bodies that are under way may together
+    /// have 16 times this, not counting the first 16 KiB of each. Past that: 429.
     pub body: u64,
     /// Open connections. Defaults to 4,096. Past it: 429.
     pub connections: usize,
@@ -41,62 +44,110 @@ impl Default for Bounds {
 }
 
 /// An HTTP server that is not listening yet.
+///
+/// ```no_run
+/// use stepwell_server::{Access, Bounds, Catalog, Server};
+///
+/// # async fn example(catalog: Catalog) -> std::io::Result<()> {
+/// let mut bounds = Bounds::default();
+/// bounds.runs = 100;
+/// let server = Server::new(catalog, Access::Loopback).bounds(bounds);
+/// let stop = async { drop(tokio::signal::ctrl_c().await) };
+/// server.serve(tokio::net::TcpListener::bind("127.0.0.1:8080").await?, stop).await
+/// # }
+/// ```
 #[must_use]
-pub struct Server(Shared);
+pub struct Server {
+    shared: Shared,
+    catalog: BoxFuture<'static, Catalog>,
+}
 
 pub(crate) type App = Arc<Shared>;
 
 pub(crate) struct Shared {
-    pub catalog: Catalog,
+    pub engine: Engine,
+    catalog: OnceLock<Catalog>,
+    /// The same, for those who wait for it. The error is for MCP on stdio, which shares its code with `/mcp`.
+    pub loaded: watch::Sender<Option<Result<Catalog, String>>>,
     pub access: Access,
     pub hosts: Vec<String>,
     pub bounds: Bounds,
     pub metrics: Metrics,
-    pub mcp: crate::Mcp,
+    pub mcp: Mcp,
     /// The handlers for which a run is being started.
     pub starting: Mutex<HashSet<String>>,
     pub bookmarks: Bookmarks,
+    /// The room for requests' bodies.
+    pub bodies: Arc<Semaphore>,
     stopping: watch::Sender<bool>,
 }
 
 impl Server {
     /// The catalog's engine must have a store.
     pub fn new(catalog: Catalog, access: Access) -> Self {
-        let (mcp, hosts, bounds, metrics, starting, bookmarks, stopping) = Default::default();
-        Self(Shared { catalog, access, mcp, hosts, bounds, metrics, starting, bookmarks, stopping })
+        Self::loading(&catalog.engine().clone(), std::future::ready(catalog), access)
+    }
+
+    /// One that answers while `catalog` is being loaded into `engine`. Until that is done `/health` is a 503, MCP's
+    /// handshake and `validate` work, and requests about workflows and runs wait.
+    pub fn loading(engine: &Engine, catalog: impl Future<Output = Catalog> + Send + 'static, access: Access) -> Self {
+        let shared = Shared {
+            engine: engine.clone(),
+            catalog: OnceLock::new(),
+            loaded: watch::Sender::default(),
+            access,
+            hosts: Vec::new(),
+            bounds: Bounds::default(),
+            metrics: Metrics::default(),
+            mcp: Mcp::default(),
+            starting: Mutex::default(),
+            bookmarks: Bookmarks::default(),
+            bodies: body::room(Bounds::default()),
+            stopping: watch::Sender::default(),
+        };
+        Self { shared, catalog: Box::pin(catalog) }
     }
 
     /// Also answers to this name, such as a proxy's, on any port. Defaults to `localhost` and its own addresses.
     pub fn allow_host(mut self, name: impl Into<String>) -> Self {
         let name = name.into();
-        self.0.hosts.push(name.parse::<Authority>().map_or(name, |with_port| with_port.host().into()));
+        self.shared.hosts.push(name.parse::<Authority>().map_or(name, |with_port| with_port.host().into()));
         self
     }
 
     /// Replaces the default settings of `/mcp`.
-    pub fn mcp(self, mcp: crate::Mcp) -> Self {
-        Self(Shared { mcp, ..self.0 })
+    pub fn mcp(self, mcp: Mcp) -> Self {
+        Self { shared: Shared { mcp, ..self.shared }, ..self }
     }
 
     /// Serves these at `/metrics`. Give those that observe the engine; the default counts only requests and connections.
     pub fn metrics(self, metrics: Metrics) -> Self {
-        Self(Shared { metrics, ..self.0 })
+        Self { shared: Shared { metrics, ..self.shared }, ..self }
     }
 
     /// Replaces the default bounds.
     pub fn bounds(self, bounds: Bounds) -> Self {
-        Self(Shared { bounds, ..self.0 })
+        Self { shared: Shared { bounds, bodies: body::room(bounds), ..self.shared }, ..self }
     }
 
     /// Serves until `stop`, and then drains: it takes no new work, lets the runs that are at work go on for a while, and
     /// gives up those that remain so that the next start takes them.
     pub async fn serve(self, listener: TcpListener, stop: impl Future<Output = ()>) -> io::Result<()> {
-        self.0.access.check(listener.local_addr()?)?;
-        let app = Arc::new(self.0);
+        self.shared.access.check(listener.local_addr()?)?;
+        let app = Arc::new(self.shared);
         let routes = crate::metrics::counted(routes::all(&app), &app);
-        let connections = connections::accept(listener, routes, &app, stop).await;
+        let load = async {
+            let catalog = self.catalog.await;
+            app.loaded.send_replace(Some(Ok(app.catalog.get_or_init(|| catalog).clone())));
+            std::future::pending().await
+        };
+        let connections = tokio::select! {
+            biased;
+            never = load => never,
+            connections = connections::accept(listener, routes, &app, stop) => connections,
+        };
         app.stopping.send_replace(true);
-        let engine = app.catalog.engine();
+        let engine = &app.engine;
         let rested = async || {
             while engine.working() > 0 {
                 tokio::time::sleep(Duration::from_millis(10)).await;
@@ -112,22 +163,23 @@ impl Server {
     }
 }
 
-impl Access {
-    /// Whether it is safe to listen at `address`.
-    pub fn check(&self, address: std::net::SocketAddr) -> io::Result<()> {
-        match self {
-            Self::Loopback if !address.ip().is_loopback() => {
-                Err(io::Error::other(format!("{address} is not on loopback, so the server needs a token there")))
-            }
-            Self::Token(token) if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) => {
-                Err(io::Error::other("a token is letters, digits and punctuation, with no spaces"))
-            }
-            _ => Ok(()),
-        }
+impl std::fmt::Debug for Server {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Shared { access, bounds, .. } = &self.shared;
+        f.debug_struct("Server").field("access", access).field("bounds", bounds).finish_non_exhaustive()
     }
 }
 
 impl Shared {
+    /// Only for the routes that wait until it is [loaded](Self::is_loaded).
+    pub fn catalog(&self) -> &Catalog {
+        self.catalog.get().expect("the route waits for the catalog")
+    }
+
+    pub fn is_loaded(&self) -> bool {
+        self.catalog.get().is_some()
+    }
+
     pub fn is_stopping(&self) -> bool {
         *self.stopping.borrow()
     }
@@ -142,7 +194,7 @@ impl Shared {
         if self.is_stopping() {
             return Err(stopping());
         }
-        if self.catalog.engine().working() >= self.bounds.runs {
+        if self.engine.working() >= self.bounds.runs {
             let detail =
                 format!("{} runs are at work or queued, which is the most. Try again shortly", self.bounds.runs);
             return Err(Problem(StatusCode::TOO_MANY_REQUESTS, detail));

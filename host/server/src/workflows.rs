@@ -16,16 +16,19 @@ use crate::server::App;
 const OUTSIDE: &str = "external_step";
 
 pub fn served(app: &App, name: &str) -> Reply<Arc<Served>> {
-    app.catalog.get(name).ok_or_else(|| Problem::missing("workflow", name))
+    app.catalog().get(name).ok_or_else(|| {
+        let Problem(status, detail) = Problem::missing("workflow", name);
+        Problem(status, detail + &stepwell::text::did_you_mean(name, app.catalog().names()))
+    })
 }
 
 pub async fn list(State(app): State<App>) -> Json<Value> {
-    Json(json!({ "workflows": app.catalog.names().collect::<Vec<_>>() }))
+    Json(json!({ "workflows": app.catalog().names().collect::<Vec<_>>() }))
 }
 
 pub async fn show(State(app): State<App>, Segment(name): Segment) -> Reply<Json<Value>> {
     let mut shown = public(&served(&app, &name)?.outline);
-    shown["reload_error"] = json!(*app.catalog.0.entries[&name].fault.lock());
+    shown["reload_error"] = json!(*app.catalog().0.entries[&name].fault.lock());
     Ok(Json(shown))
 }
 

@@ -163,11 +163,17 @@ async def answering(client):
     stream = aiter(client.get_workflow_events(handler, include_internal_events=True))
     question = (await anext(event async for event in stream if event.type != "StepStateChanged")).load_event()
     same((type(question), question.prefix), (InputRequiredEvent, "Any note?"))
-    with refused(409, "must name its request"):
+    with refused(409, "Give its id as `request_id`"):
         await client.send_event(handler, HumanResponseEvent(response="thanks"))
     await client.send_event(handler, HumanResponseEvent(response="thanks", request_id=question.request_id))
-    *internal, last = [event async for event in stream]
-    same(({type(event.load_event()) for event in internal}, last.value["note"]), ({StepStateChanged}, "thanks"))
+    same([event async for event in stream][-1].value["note"], "thanks")
+
+    # Internal events are live only, so only a run that goes on is sure to show one.
+    handler = await start(client, ["work", "never"])
+    stream = client.get_workflow_events(handler, include_internal_events=True)
+    same(type((await anext(aiter(stream))).load_event()), StepStateChanged)
+    await stream.aclose()
+    await client.cancel_handler(handler)
 
 
 async def cursors(client):
@@ -218,7 +224,7 @@ async def conversations(client):
 
 
 async def restarting(client):
-    """Prints a line when the server is to be stopped and started again."""
+    """Prints a line when the server is to be stopped, and then reads the address of the next."""
     handler = await start(client, ["say", "before"], ["ask", 1], ["say", "after"])
     stream = client.get_workflow_events(handler)
     try:
@@ -229,7 +235,7 @@ async def restarting(client):
         print("it broke", flush=True)
     else:
         raise AssertionError("the stream ended as if the run had")
-    await asyncio.to_thread(sys.stdin.read)
+    client.httpx_client.base_url = await asyncio.to_thread(sys.stdin.read)
     await client.send_event(handler, Reply(key=1, text="yes"))
     rest = await events(client, handler, after_sequence=stream.last_sequence)
     same([event.value for event in rest], [{"text": "after"}, {"result": ["yes"]}])

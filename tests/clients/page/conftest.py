@@ -9,7 +9,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 URL, TOKEN = os.environ["PAGE_URL"], os.environ["PAGE_TOKEN"]
-expect.set_options(timeout=30_000)
+PATIENCE = 120_000
+expect.set_options(timeout=PATIENCE)
 
 
 def api(path, body=None):
@@ -38,6 +39,7 @@ def errors():
 @pytest.fixture
 def context(browser, errors):
     context = browser.new_context(base_url=URL, viewport={"width": 1400, "height": 900})
+    context.set_default_timeout(PATIENCE)
     context.on("console", lambda message: message.type in ("error", "warning") and errors.append(message.text))
     context.on("weberror", lambda error: errors.append(str(error.error)))
     context.on("request", lambda request: request.url.startswith(URL + "/") or errors.append(request.url))

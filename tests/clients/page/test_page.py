@@ -33,6 +33,11 @@ def rows(page):
     return page.get_by_role("listbox", name="Calls").get_by_role("option")
 
 
+def open_call(page, step, verdict):
+    """By what it says, because rows come later than the status, and one for a step at work does not open."""
+    rows(page).filter(has_text=step).and_(page.locator(f".{verdict}")).click()
+
+
 def has_status(page, status):
     expect(page.get_by_role("main").get_by_role("status")).to_have_text(status)
 
@@ -61,7 +66,7 @@ def tab_to(page, target):
 
 
 def test_the_token_leaves_the_address_and_outlasts_a_reload(page):
-    assert TOKEN not in page.url
+    expect(page).not_to_have_url(re.compile(TOKEN))
     policy = page.reload().headers["content-security-policy"]
     assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy and "unsafe" not in policy
     expect(page.get_by_role("link", name="review")).to_be_visible()
@@ -145,7 +150,7 @@ def test_a_working_step_is_lit_its_tokens_show_and_it_can_be_cancelled_and_resum
 
 def test_a_call_opens_to_what_it_did(page):
     watch(page, "review")
-    rows(page).first.click()
+    open_call(page, "write", "committed")
     expect(region(page, "Input")).to_contain_text("StartEvent")
     expect(region(region(page, "Call"), "Output")).to_contain_text("a draft")
     expect(region(page, "State changes")).to_contain_text("set serial9223372036854775807")
@@ -158,7 +163,7 @@ def test_a_fork_goes_on_from_a_point_with_edited_state(page):
     page.get_by_label("score").fill("2")
     press(page, "Send answer")
     assert result(page)["title"] == "first"
-    rows(page).first.click()
+    open_call(page, "write", "committed")
     press(page, "Fork after")
     state = page.get_by_role("textbox", name="State")
     state.fill(state.input_value().replace("first", "second"))
@@ -176,7 +181,7 @@ def test_a_childs_question_is_answered_at_its_parent_which_the_child_links_to(pa
         press(page, "Send answer")
     assert sent.value.post_data_json["request"]
     assert result(page)["score"] == 3
-    rows(page).last.click()
+    open_call(page, "delegate", "committed")
     region(page, "Resource calls").get_by_text("child.run").last.click()
     expect(region(page, "Resource calls")).to_contain_text("first")
     page.goto("/#/workflows/review")
@@ -196,6 +201,7 @@ def test_the_keyboard_is_enough(page):
     keys.press("Enter")
     assert result(page)["score"] == 4
     expect(rows(page)).to_have_count(3)
+    expect(rows(page).last).to_have_class(re.compile("committed"))
     tab_to(page, page.get_by_role("listbox"))
     keys.press("Home")
     keys.press("Enter")
@@ -223,7 +229,7 @@ def test_a_steps_text_stays_text(page):
     press(page, "Start run")
     expect(region(page, "Question from taunt")).to_contain_text(MARKUP)
     expect(page.locator(".feed")).to_contain_text(MARKUP)
-    rows(page).first.click()
+    open_call(page, "taunt", "waiting")
     for part in ["Input", "State changes", "Logs"]:
         expect(region(page, part)).to_contain_text(MARKUP)
     page.get_by_label("response").fill("no")
@@ -233,13 +239,14 @@ def test_a_steps_text_stays_text(page):
     press(page, "Show 18,000 more characters")
     expect(region(page, "Failure")).to_contain_text("x" * 20_000)
     expect(page.locator('.step[data-state="failed"]')).to_be_visible()
-    rows(page).last.click()
+    open_call(page, "taunt", "failed")
     expect(region(region(page, "Call"), "Failure")).to_contain_text("rude")
     assert page.locator("main img, main script").count() == 0 and page.evaluate("window.ran") is None
 
 
 def test_a_long_run_has_few_rows_and_any_call_opens(page):
     watch(page, "bench", scenario="loop", n=5000, size=0)
+    has_status(page, "completed")
     expect(rows(page).last).to_have_attribute("aria-posinset", "5001")
     assert rows(page).count() < 40
     rows(page).last.click()

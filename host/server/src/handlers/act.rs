@@ -7,9 +7,10 @@ use serde_json::{Value, json};
 use stepwell::{Answer, Json, Run, Status};
 
 use super::{has_ended, latest, runs_of};
+use crate::body::Body;
 use crate::envelope::Incoming;
 use crate::problem::{Problem, Reply};
-use crate::request::{Body, Params, Segment};
+use crate::request::{Params, Segment};
 use crate::server::App;
 
 #[derive(Deserialize)]
@@ -20,9 +21,13 @@ pub struct Sent {
     request_id: Option<String>,
 }
 
-pub async fn send(State(app): State<App>, Segment(id): Segment, Body(sent): Body<Sent>) -> Reply<axum::Json<Value>> {
+pub async fn send(
+    State(app): State<App>,
+    Segment(id): Segment,
+    Body(sent, _share): Body<Sent>,
+) -> Reply<axum::Json<Value>> {
     app.admit()?;
-    let run = app.catalog.open(&latest(&app, &id).await?).await?;
+    let run = app.catalog().open(&latest(&app, &id).await?).await?;
     let Incoming { kind: Some(kind), mut fields } = Incoming::read(&sent.event)? else {
         return Err(Problem::bad(r#"the event needs its type, as in {"type": "HumanResponseEvent", "value": {…}}"#));
     };
@@ -34,7 +39,8 @@ pub async fn send(State(app): State<App>, Segment(id): Segment, Body(sent): Body
     if let Some(step) = &sent.step {
         request = request.or(request_of(&run, step, &kind).await?);
     }
-    run.send(request.into_iter().fold(Answer::new(kind, fields), Answer::to)).await?;
+    let answer = request.into_iter().fold(Answer::new(kind, fields), Answer::to);
+    run.send(answer).await.map_err(|error| Problem::unanswered(error, "request_id"))?;
     Ok(axum::Json(json!({ "status": "sent" })))
 }
 
@@ -76,7 +82,7 @@ pub async fn cancel(State(app): State<App>, Segment(id): Segment, params: Params
     let (info, purge) = (latest(&app, &id).await?, params.flag("purge", false)?);
     let mut is_cancelled = false;
     if !has_ended(info.status) {
-        let run = app.catalog.open(&info).await?;
+        let run = app.catalog().open(&info).await?;
         run.cancel().await?;
         // It may have ended by itself just before.
         is_cancelled = run.info().await?.status == Status::Cancelled;
@@ -86,7 +92,7 @@ pub async fn cancel(State(app): State<App>, Segment(id): Segment, params: Params
     }
     if purge {
         let runs = runs_of(&app, &id, None).await?.into_iter().filter(|run| run.workflow == info.workflow);
-        if !app.catalog.engine().prune(runs.map(|run| run.id)).await?.contains(&info.id) {
+        if !app.engine.prune(runs.map(|run| run.id)).await?.contains(&info.id) {
             return Err(Problem::conflict(format_args!("the handler `{id}` has been resumed meanwhile")));
         }
     }

@@ -1,5 +1,7 @@
 //! Listing handlers.
 
+use std::collections::HashMap;
+
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::header;
@@ -23,6 +25,8 @@ struct Lister {
     is_paged: bool,
     before: Option<Name>,
     has_some: bool,
+    /// Why the code with this plan does not load. Finding that out can take a whole compilation.
+    unloadable: HashMap<[u8; 32], String>,
 }
 
 /// With no `limit` the client expects all of them, so they are written as they are read.
@@ -35,6 +39,7 @@ pub async fn list(State(app): State<App>, params: Params) -> Reply {
         is_paged: params.text("limit").is_some(),
         before: params.text("before").map(Name::from),
         has_some: false,
+        unloadable: HashMap::new(),
     };
     // Before the response begins, so that an error can still have its status.
     let (first, rest) = lister.page().await?;
@@ -52,13 +57,13 @@ impl Lister {
         let has = |wanted: &[String], own: &str| wanted.is_empty() || wanted.iter().any(|wanted| wanted == own);
         let fits = |run: &RunInfo| {
             run.parent().is_none()
-                && has(&self.statuses, &for_client(run.status).to_string())
+                && [run.status, for_client(run.status)].iter().any(|status| has(&self.statuses, &status.to_string()))
                 && has(&self.workflows, &run.workflow)
         };
-        let query = Query { before: self.before.clone(), ..Query::default() };
-        let ((runs, next), mut text) = (self.app.catalog.page(query, self.most, fits).await?, String::new());
+        let query = self.before.iter().cloned().fold(Query::default(), Query::before);
+        let ((runs, next), mut text) = (self.app.catalog().page(query, self.most, fits).await?, String::new());
         for run in runs {
-            let Some(handler) = listed(&self.app, &run).await? else { continue };
+            let Some(handler) = self.listed(&run).await? else { continue };
             text.extend(std::mem::replace(&mut self.has_some, true).then_some(','));
             text += &serde_json::to_string(&handler).expect("a handler has a JSON form");
         }
@@ -67,24 +72,34 @@ impl Lister {
         }
         Ok((text, Some(Self { before: next, ..self })))
     }
-}
 
-/// Nothing if the run is gone, or its handler has a later one.
-async fn listed(app: &App, run: &RunInfo) -> Result<Option<Handler>, Error> {
-    if started_with(app, handler_of(&run.id), Some(1)).await?.pop().is_some_and(|latest| latest.id != run.id) {
-        return Ok(None);
+    /// Nothing if the run is gone, or its handler has a later one.
+    async fn listed(&mut self, run: &RunInfo) -> Result<Option<Handler>, Error> {
+        let latest = started_with(&self.app, handler_of(&run.id), Some(1)).await?.pop();
+        if latest.is_some_and(|latest| latest.id != run.id) {
+            return Ok(None);
+        }
+        if let Some(reason) = self.unloadable.get(&run.plan) {
+            return Ok(Some(unreadable(run, reason.clone())));
+        }
+        Ok(match Handler::read(&self.app, run, Envelope::of_result).await {
+            Ok(handler) => Some(handler),
+            Err(Error::UnknownRun(_)) => None,
+            Err(error) => {
+                if matches!(error, Error::Component { .. } | Error::Faults(_)) {
+                    self.unloadable.insert(run.plan, error.to_string());
+                }
+                Some(unreadable(run, error.to_string()))
+            }
+        })
     }
-    Ok(match Handler::read(app, run, Envelope::of_result).await {
-        Err(Error::UnknownRun(_)) => None,
-        read => Some(read.unwrap_or_else(|error| unreadable(run, &error))),
-    })
 }
 
 /// One damaged run must not hide the others.
-fn unreadable(run: &RunInfo, error: &Error) -> Handler<Envelope> {
+fn unreadable(run: &RunInfo, reason: String) -> Handler<Envelope> {
     let mut report = Report::begun(&run.id);
     report.status = run.status;
     let (started, updated) = (time(run.started), time(run.updated));
     let handler = Handler::with_result(&run.workflow, report, started, updated, |_| unreachable!("it has no result"));
-    Handler { error: Some(error.to_string()), result_unreadable: true, ..handler }
+    Handler { error: Some(reason), result_unreadable: true, ..handler }
 }

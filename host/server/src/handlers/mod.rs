@@ -99,7 +99,7 @@ impl<R> Handler<R> {
     }
 
     async fn read(app: &App, info: &RunInfo, wrap: impl FnOnce(&Outline, &Json) -> R) -> Result<Self, Error> {
-        let (run, outline) = app.catalog.open_outlined(info).await?;
+        let (run, outline) = app.catalog().open_outlined(info).await?;
         let wrap = |result| wrap(&outline, &result);
         Ok(Self::with_result(&info.workflow, run.report().await?, time(info.started), time(info.updated), wrap))
     }
@@ -120,18 +120,18 @@ impl<R: Serialize> IntoResponse for Handler<R> {
 async fn runs_of(app: &App, handler: &str, most: Option<u32>) -> Result<Vec<RunInfo>, Error> {
     let mut runs = started_with(app, handler, most).await?;
     if runs.is_empty() || most.is_none() {
-        runs.extend(app.catalog.engine().run(handler).await?);
+        runs.extend(app.engine.run_info(handler).await?);
     }
     Ok(runs)
 }
 
 /// As [`runs_of`], less the run that is its own handler.
 async fn started_with(app: &App, handler: &str, most: Option<u32>) -> Result<Vec<RunInfo>, Error> {
-    app.catalog.engine().runs(Query { prefix: Some(format!("{handler}:")), most, ..Query::default() }).await
+    app.engine.runs(most.into_iter().fold(Query::default().prefix(format!("{handler}:")), Query::most)).await
 }
 
 async fn latest(app: &App, handler: &str) -> Reply<RunInfo> {
-    let is_served = |run: &RunInfo| app.catalog.get(&run.workflow).is_some() && run.parent().is_none();
+    let is_served = |run: &RunInfo| app.catalog().get(&run.workflow).is_some() && run.parent().is_none();
     let run = runs_of(app, handler, Some(1)).await?.pop().filter(is_served);
     run.ok_or_else(|| Problem::missing("handler", handler))
 }

@@ -9,10 +9,11 @@ use serde::Deserialize;
 use stepwell::{Json, Run, kinds};
 
 use super::{Handler, handler_of, has_ended, runs_of};
+use crate::body::Body;
 use crate::catalog::Served;
 use crate::envelope::{Fields, Incoming};
 use crate::problem::{Problem, Reply};
-use crate::request::{Body, Segment};
+use crate::request::Segment;
 use crate::server::App;
 use crate::workflows::served;
 
@@ -29,9 +30,10 @@ pub struct Order {
     context: Option<Fields>,
 }
 
-pub async fn run(State(app): State<App>, Segment(name): Segment, Body(order): Body<Order>) -> Reply<Handler> {
+pub async fn run(State(app): State<App>, Segment(name): Segment, Body(order, share): Body<Order>) -> Reply<Handler> {
     let (served, began) = (served(&app, &name)?, SystemTime::now());
     let run = start(&app, &served, order).await?;
+    drop(share);
     // One that only waits would hold up the stop. It goes on after the next start.
     let paused = async {
         app.stopped().await;
@@ -52,7 +54,7 @@ pub async fn run(State(app): State<App>, Segment(name): Segment, Body(order): Bo
 pub async fn run_nowait(
     State(app): State<App>,
     Segment(name): Segment,
-    Body(order): Body<Order>,
+    Body(order, _share): Body<Order>,
 ) -> Reply<axum::Json<Handler>> {
     let (served, began) = (served(&app, &name)?, SystemTime::now());
     let run = start(&app, &served, order).await?;
@@ -103,7 +105,7 @@ async fn start(app: &App, served: &Served, Order { start_event, kwargs, handler_
                     Err(Problem::conflict(format_args!("the handler `{handler}` is another workflow's")))
                 }
                 Some(last) if !has_ended(last.status) => Err(Problem::conflict(is_running)),
-                Some(last) => Ok(start.state(app.catalog.open(&last).await?.state().await?).await?),
+                Some(last) => Ok(start.state(app.catalog().open(&last).await?.state().await?).await?),
             }
         };
         let started = started.await;

@@ -16,7 +16,7 @@ use crate::server::App;
 const INTERNAL: &str = "InternalDispatchEvent";
 
 pub async fn stream(State(app): State<App>, Segment(id): Segment, params: Params, headers: HeaderMap) -> Reply {
-    let run = app.catalog.open(&latest(&app, &id).await?).await?;
+    let run = app.catalog().open(&latest(&app, &id).await?).await?;
     let (info, internal) = (run.info().await?, params.flag("include_internal", false)?);
     let (framing, qualified) = (
         if params.flag("sse", true)? { Framing::Sse } else { Framing::Ndjson },
@@ -90,7 +90,7 @@ fn wrap(outline: &Outline, item: Item, timeout: u64) -> Option<(Envelope, bool)>
         }
         Item::Began(trace) => state(trace, "running"),
         Item::Settled(trace, ..) => state(trace, "not_running"),
-        Item::Preview(Trace { step, call, attempt }, delta) => {
+        Item::Preview(Trace { step, call, attempt, .. }, delta) => {
             ours("PreviewEvent", json!({ "step": step, "call": call, "attempt": attempt, "delta": delta }))
         }
         Item::Warning(message) => ours("WarningEvent", json!({ "message": message })),

@@ -61,7 +61,7 @@ impl Call<'_> {
                         () = tokio::time::sleep(PATIENCE), if stake == Stake::Looks => run.report().await?,
                     };
                     match report.requests.first().filter(|_| asking != Asking::Cannot) {
-                        Some(request) => Question::new(run, request.clone()),
+                        Some(request) => Question::new(run, request.clone(), self.context.protocol_version()),
                         None => return Ok(self.outcome(run, report, stake, None).into()),
                     }
                 }

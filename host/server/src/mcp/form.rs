@@ -63,6 +63,21 @@ impl Form {
         Self { fields, fixed }
     }
 
+    /// For a client before 2025-11-25, whose forms have no choice of several.
+    pub fn without_lists(mut self) -> Self {
+        for field in self.fields.values_mut() {
+            let shown = json!(field.shown);
+            if shown["type"] == "array" {
+                let hint = format!("As a JSON list of any of {}", shown["items"]["enum"]);
+                let description = shown["description"].as_str().into_iter().chain([&*hint]).collect::<Vec<_>>();
+                let mut text = json!({ "type": "string", "description": description.join(" ") });
+                shown.get("title").inspect(|&title| text["title"] = title.clone());
+                (field.shown, field.is_json) = (known(text), true);
+            }
+        }
+        self
+    }
+
     pub fn schema(&self) -> ElicitationSchema {
         if self.fields.is_empty() {
             let field = known(json!({ "type": "boolean", "title": "Send this answer" }));

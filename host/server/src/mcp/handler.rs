@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult, PaginatedRequestParams,
+    CacheScope, CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult, PaginatedRequestParams,
     ServerCapabilities, ServerConfig, SubscriptionFilter,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
@@ -44,13 +44,18 @@ impl ServerHandler for Handler {
 
     async fn list_tools(
         &self,
-        _: Option<PaginatedRequestParams>,
+        page: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
+        if page.and_then(|page| page.cursor).is_some_and(|cursor| !cursor.is_empty()) {
+            return Err(ErrorData::invalid_params("the list has one page, so no cursor is valid", None));
+        }
         let before = self.hub.loaded.borrow().clone().map(|loaded| loaded.map_err(Fault));
         let catalog = tokio::time::timeout(LIST_TIME, self.hub.catalog()).await.ok().or(before).transpose();
         let catalog = catalog.map_err(|fault| ErrorData::internal_error(fault.0, None))?;
-        Ok(ListToolsResult::with_all_items(tools::list(catalog.as_ref(), &self.hub.settings)))
+        let list = ListToolsResult::with_all_items(tools::list(catalog.as_ref(), &self.hub.settings));
+        // 2026-07-28 requires both. A workflow can be loaded again at any time, and its name is behind the token.
+        Ok(list.with_ttl_ms(0).with_cache_scope(CacheScope::Private))
     }
 
     async fn call_tool(

@@ -15,8 +15,8 @@ use tokio::sync::Mutex;
 
 use super::handler::Handler;
 use super::hub::Hub;
+use crate::body::Body;
 use crate::problem::{Problem, Reply};
-use crate::request::Body;
 use crate::server::App;
 
 const MOST_SESSIONS: usize = 1024;
@@ -37,7 +37,7 @@ struct Message {
 }
 
 pub fn route(app: &App) -> MethodRouter<App> {
-    let hub = Arc::new(Hub::new(app.mcp.clone(), app.catalog.engine().clone(), Some(app.clone())));
+    let hub = Arc::new(Hub::new(app.mcp.clone(), app.engine.clone(), Some(app.clone())));
     let mut sessions = LocalSessionManager::default();
     sessions.session_config.keep_alive = Some(IDLE_TIME);
     // The server's own guards have checked the host, the origin and the size.
@@ -53,7 +53,7 @@ pub fn route(app: &App) -> MethodRouter<App> {
 impl Endpoint {
     async fn post(&self, request: Request) -> Reply {
         let (head, body) = request.into_parts();
-        let Body::<Box<RawValue>>(json) =
+        let Body::<Box<RawValue>>(json, _share) =
             Body::from_request(Request::from_parts(head.clone(), body), &self.app).await?;
         let opens = serde_json::from_str::<Message>(json.get()).is_ok_and(|message| message.method == "initialize");
         let _opening = if opens { Some(self.opening.lock().await) } else { None };

@@ -39,7 +39,7 @@ pub struct Hub {
 
 impl Hub {
     pub fn new(settings: Mcp, engine: Engine, app: Option<App>) -> Self {
-        let loaded = watch::Sender::new(app.as_ref().map(|app| Ok(app.catalog.clone())));
+        let loaded = app.as_ref().map(|app| app.loaded.clone()).unwrap_or_default();
         let (calls, trials) = (Semaphore::new(MOST_CALLS as usize), Semaphore::new(MOST_TRIALS).into());
         Self { settings, engine, app, loaded, load_again: Notify::new(), calls, trials, tickets: Tickets::default() }
     }
@@ -49,7 +49,12 @@ impl Hub {
         if self.loaded.send_if_modified(|loaded| loaded.take_if(|loaded| loaded.is_err()).is_some()) {
             self.load_again.notify_one();
         }
-        let loaded = self.loaded.subscribe().wait_for(Option::is_some).await?.clone();
+        let mut loaded = self.loaded.subscribe();
+        let loaded = tokio::select! {
+            biased;
+            loaded = loaded.wait_for(Option::is_some) => loaded?.clone(),
+            () = self.stopping() => return Err(Fault(crate::server::stopping().1)),
+        };
         loaded.expect("it was waited for").map_err(Fault)
     }
 
@@ -75,7 +80,12 @@ impl Hub {
     /// A run of a served workflow. A child's questions are answered through its parent.
     pub async fn open(&self, id: &str) -> Result<Run, Fault> {
         let catalog = self.catalog().await?;
-        match self.engine.run(id).await?.filter(|run| run.parent().is_none() && catalog.get(&run.workflow).is_some()) {
+        match self
+            .engine
+            .run_info(id)
+            .await?
+            .filter(|run| run.parent().is_none() && catalog.get(&run.workflow).is_some())
+        {
             Some(run) => Ok(catalog.open(&run).await?),
             None => Err(Fault(format!("there is no run `{}`", stepwell::text::excerpt(id, 100)))),
         }

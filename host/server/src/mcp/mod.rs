@@ -21,12 +21,29 @@ use stepwell::Limits;
 pub(crate) use self::http::route;
 
 /// How agents are served: on stdio by [`Mcp::serve_stdio`], or at `/mcp` by [`Server::mcp`](crate::Server::mcp).
+///
+/// ```no_run
+/// use stepwell::Manifest;
+/// use stepwell_server::{Catalog, Mcp};
+///
+/// # async fn example(engine: &stepwell::Engine) -> std::io::Result<()> {
+/// let load = async || Catalog::load(engine, [|| Manifest::open("orders")]).await.map_err(|error| error.to_string());
+/// Mcp::default().serve_stdio(engine, load, |_, _| {}, std::future::pending()).await
+/// # }
+/// ```
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Mcp {
     agent_answers: bool,
     limits: Limits,
     command: Option<Arc<Spell>>,
+}
+
+impl std::fmt::Debug for Mcp {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { agent_answers, limits, .. } = self;
+        f.debug_struct("Mcp").field("agent_answers", agent_answers).field("limits", limits).finish_non_exhaustive()
+    }
 }
 
 type Spell = dyn Fn(&[&str]) -> String + Send + Sync;

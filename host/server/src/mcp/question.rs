@@ -1,6 +1,6 @@
 //! A run's request as a person sees it, and what their reply does.
 
-use rmcp::model::{ElicitRequestParams, ElicitResult, ElicitationAction, JsonObject};
+use rmcp::model::{ElicitRequestParams, ElicitResult, ElicitationAction, JsonObject, ProtocolVersion};
 use serde_json::Value;
 use stepwell::text::excerpt;
 use stepwell::{Answer, Error, Name, Refusal, Request, Run};
@@ -32,12 +32,14 @@ pub enum Next {
 }
 
 impl Question {
-    pub fn new(run: &Run, mut request: Request) -> Self {
+    pub fn new(run: &Run, mut request: Request, version: Option<ProtocolVersion>) -> Self {
         form::add_schemas(&mut request, &run.workflow().outline());
         let (workflow, Request { id, step, .. }) = (run.workflow().name(), &request);
         let message =
             format!("`{workflow}` asks (step `{step}`, request {id} of run {}):\n{}", run.id(), prompt(&request));
-        let forms = request.answers.iter().map(|kind| (kind.clone(), Form::new(&request, kind))).collect();
+        let has_lists = version.is_some_and(|version| version >= ProtocolVersion::V_2025_11_25);
+        let fit = |form: Form| if has_lists { form } else { form.without_lists() };
+        let forms = request.answers.iter().map(|kind| (kind.clone(), fit(Form::new(&request, kind)))).collect();
         Self { request: request.id, message, forms, tries: 0, complaint: None }
     }
 

@@ -16,8 +16,9 @@ pub use bookmarks::Bookmarks;
 pub use history::{calls, history, watch};
 
 use self::lines::Framing;
+use crate::body::Body;
 use crate::problem::{Problem, Reply};
-use crate::request::{Body, Params};
+use crate::request::Params;
 use crate::server::App;
 
 /// The run that the path names.
@@ -30,8 +31,8 @@ impl FromRequestParts<App> for Named {
         let Path(id) = Path::<String>::from_request_parts(parts, app)
             .await
             .map_err(|refusal| Problem::bad(refusal.body_text()))?;
-        let info = app.catalog.find(&id).await?.ok_or_else(|| Problem::missing("run", &id))?;
-        Ok(Self(app.catalog.open(&info).await?))
+        let info = app.catalog().find(&id).await?.ok_or_else(|| Problem::missing("run", &id))?;
+        Ok(Self(app.catalog().open(&info).await?))
     }
 }
 
@@ -67,9 +68,10 @@ pub struct Fork {
 pub async fn list(State(app): State<App>, params: Params) -> Reply<Json<Value>> {
     let status = params.text("status").map(|status| serde_json::from_value(status.into())).transpose();
     let status = status.map_err(|error| Problem::bad(format_args!("`status`: {error}")))?;
-    let (workflow, before) = (params.text("workflow").map(String::from), params.text("before").map(Name::from));
-    let (runs, next) =
-        app.catalog.page(Query { workflow, status, before, ..Query::default() }, params.limit()?, |_| true).await?;
+    let mut query = Query::default();
+    (query.workflow, query.status) = (params.text("workflow").map(String::from), status);
+    query.before = params.text("before").map(Name::from);
+    let (runs, next) = app.catalog().page(query, params.limit()?, |_| true).await?;
     Ok(Json(json!({ "runs": runs, "next": next })))
 }
 
@@ -103,9 +105,10 @@ pub async fn stream(State(app): State<App>, Named(run): Named, params: Params) -
     Ok(Framing::Ndjson.respond(&app, entries))
 }
 
-pub async fn answer(State(app): State<App>, Named(run): Named, Body(given): Body<Given>) -> Reply<Json<Value>> {
+pub async fn answer(State(app): State<App>, Named(run): Named, Body(given, _share): Body<Given>) -> Reply<Json<Value>> {
     app.admit()?;
-    run.send(given.request.into_iter().fold(Answer::new(given.kind, given.payload), Answer::to)).await?;
+    let answer = given.request.into_iter().fold(Answer::new(given.kind, given.payload), Answer::to);
+    run.send(answer).await.map_err(|error| Problem::unanswered(error, "request"))?;
     Ok(Json(json!({ "status": "sent" })))
 }
 
@@ -123,7 +126,7 @@ pub async fn resume(State(app): State<App>, Named(run): Named) -> Reply<Json<Rep
 pub async fn fork(
     State(app): State<App>,
     Named(run): Named,
-    Body(Fork { at, state, latest }): Body<Fork>,
+    Body(Fork { at, state, latest }, _share): Body<Fork>,
 ) -> Reply<Json<Report>> {
     app.admit()?;
     let mut fork = state.into_iter().fold(run.fork(at), stepwell::Fork::state);

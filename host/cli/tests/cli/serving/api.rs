@@ -45,6 +45,13 @@ pub fn until<T>(mut probe: impl FnMut() -> Option<T>) -> T {
     }
 }
 
+/// It keeps no connection, because the server may be closing one on which it left a body unread.
+pub fn client() -> reqwest::Client {
+    #[expect(deprecated, reason = "nothing here is encrypted, but a client needs a provider")]
+    rustls::crypto::ring::default_provider().install_default().ok();
+    reqwest::Client::builder().no_proxy().pool_max_idle_per_host(0).timeout(PATIENCE).build().unwrap()
+}
+
 /// A blocking client.
 pub struct Api {
     runtime: tokio::runtime::Runtime,
@@ -55,11 +62,9 @@ pub struct Api {
 
 impl Api {
     pub fn of(server: &Served) -> Self {
-        #[expect(deprecated, reason = "nothing here is encrypted, but a client needs a provider")]
-        rustls::crypto::ring::default_provider().install_default().ok();
         Self {
             runtime: tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap(),
-            client: reqwest::Client::builder().no_proxy().timeout(PATIENCE).build().unwrap(),
+            client: client(),
             url: server.url.clone(),
             token: server.token.clone(),
         }
@@ -135,6 +140,13 @@ impl Raw {
             read.extend(byte);
         }
         String::from_utf8(read).unwrap()
+    }
+
+    pub fn has_reply(&self) -> bool {
+        self.0.set_nonblocking(true).unwrap();
+        let has_reply = self.0.peek(&mut [0]).is_ok();
+        self.0.set_nonblocking(false).unwrap();
+        has_reply
     }
 
     pub fn status(&mut self) -> u16 {

@@ -1,5 +1,7 @@
 //! The real `llama-agents-client`, unchanged. What it checks is in `tests/clients/llama_agents_client/drive.py`.
 
+use std::io::Write;
+
 use stepwell_tests::{python_env, root};
 
 use super::api::desk;
@@ -54,10 +56,12 @@ fn the_client_sees_a_stop_as_a_break_and_reads_on_after_the_restart() {
     let server = Served::new(&desk, ".");
     let mut client = client("restarting", &server).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(client.stdout.take().unwrap()).lines().map(Result::unwrap);
-    let (again, token) = (server.url.replace("http://", ". --listen "), server.token.clone());
+    let token = server.token.clone();
     assert_eq!((lines.next().as_deref(), server.stop()), (Some("stop it"), Some(0)));
     assert_eq!(lines.next().as_deref(), Some("it broke"));
-    let _server = Served::with(&desk, &again, &[("STEPWELL_TOKEN", &token)]);
+    // On another port, because someone else may have taken the first.
+    let server = Served::with(&desk, ".", &[("STEPWELL_TOKEN", &token)]);
+    write!(client.stdin.as_mut().unwrap(), "{}", server.url).unwrap();
     // This closes its input, which tells it to go on.
     assert!(client.wait().unwrap().success());
 }

@@ -75,6 +75,25 @@ fn a_body_past_the_bound_is_refused_whether_or_not_it_says_its_length() {
 }
 
 #[test]
+fn bodies_are_bounded_together_and_give_their_room_back() {
+    let desk = desk();
+    let server = Served::new(&desk, ". --no-auth --max-body 32KiB");
+    let send = |length: usize| {
+        Raw::send(&server, "POST /workflows/deeds/run", &["Content-Length: 32768"], &format!("{:length$}", "{}"))
+    };
+    // The second 16 KiB of each counts, so there is room for 32 of these, which lack their last byte.
+    let mut unfinished: Vec<_> = (0..33).map(|_| send(32767)).collect();
+    let refused = until(|| unfinished.iter().position(Raw::has_reply));
+    let refusal = unfinished.swap_remove(refused).rest();
+    assert!(refusal.starts_with("HTTP/1.1 429") && refusal.contains("over 512 KiB together"), "{refusal}");
+    Api::of(&server).post("/workflows/deeds/run", json!({}), 200);
+    drop(unfinished);
+    for _ in 0..33 {
+        until(|| (send(32768).status() == 200).then_some(()));
+    }
+}
+
+#[test]
 fn a_connection_past_the_bound_is_refused_until_one_closes() {
     let desk = Desk::new();
     let server = Served::new(&desk, "unruly.wasm --max-connections 2");

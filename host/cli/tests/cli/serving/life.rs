@@ -5,8 +5,9 @@ use std::thread::{scope, sleep};
 use std::time::Duration;
 
 use serde_json::json;
+use stepwell_server::{Access, Catalog, Server};
 
-use super::api::{Api, Raw, desk, order, reply, until};
+use super::api::{Api, Raw, client, desk, order, reply, until};
 use super::*;
 
 /// A `POST /run` whose run has begun.
@@ -15,6 +16,29 @@ fn run_and_wait(server: &Served, handler: &str, deeds: Value) -> Raw {
     let raw = Raw::send(server, "POST /workflows/deeds/run", &[&format!("Content-Length: {}", body.len())], &body);
     until(|| (Raw::send(server, &format!("GET /handlers/{handler}"), &[], "").status() == 202).then_some(()));
     raw
+}
+
+#[tokio::test]
+async fn a_server_that_is_loading_is_unhealthy_but_shakes_hands_and_other_requests_wait() {
+    let desk = Desk::new();
+    let store = stepwell::store::Sqlite::open(desk.0.path().join("runs.db")).unwrap();
+    let engine = stepwell_tests::engine().store(store).build().unwrap();
+    let (give, given) = tokio::sync::oneshot::channel();
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let server = Server::loading(&engine, async { given.await.unwrap() }, Access::Loopback);
+    tokio::spawn(server.serve(listener, std::future::pending()));
+
+    let get = |path: &str| client().get(format!("{url}{path}")).send();
+    let listed = tokio::spawn(get("/workflows"));
+    assert_eq!(get("/health").await.unwrap().status(), 503);
+    let hello = client().post(format!("{url}/mcp")).header("accept", "application/json, text/event-stream");
+    let hello = hello.json(&super::mcp::initialize()).send().await.unwrap().text().await.unwrap();
+    assert!(hello.contains("serverInfo") && !listed.is_finished(), "{hello}");
+
+    give.send(Catalog::load(&engine, [|| stepwell::Manifest::open(guest("unruly"))]).await.unwrap()).unwrap();
+    assert!(listed.await.unwrap().unwrap().text().await.unwrap().contains("unruly"));
+    assert_eq!(get("/health").await.unwrap().status(), 200);
 }
 
 #[test]

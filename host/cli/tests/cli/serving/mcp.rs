@@ -46,7 +46,7 @@ fn on_http(part: &str, version: &str, arguments: &str) {
     assert_eq!(served.stop(), Some(0));
 }
 
-fn initialize() -> Value {
+pub fn initialize() -> Value {
     let params =
         json!({ "protocolVersion": OLD, "capabilities": {}, "clientInfo": { "name": "test", "version": "1" } });
     json!({ "jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params })
@@ -127,6 +127,44 @@ fn a_client_that_hangs_up_cancels_its_run_and_stdout_has_only_the_protocol() {
     assert!(desk.run(&format!("stepwell show {run} --json")).out.contains(r#""status": "cancelled""#));
 }
 
+/// The reply to `requests` that `is_it` picks, from a server on stdio.
+fn reply_to(requests: &[Value], is_it: impl Fn(&Value) -> bool) -> Value {
+    let desk = desk();
+    let mut command = desk.command("exec stepwell mcp quiz.py");
+    let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    requests.iter().for_each(|request| writeln!(server.stdin.as_mut().unwrap(), "{request}").unwrap());
+    let lines = BufReader::new(server.stdout.take().unwrap()).lines();
+    let reply = lines.map(|line| serde_json::from_str(&line.unwrap()).unwrap()).find(is_it);
+    server.kill().and_then(|()| server.wait()).unwrap();
+    reply.unwrap()
+}
+
+#[test]
+fn the_list_of_tools_says_how_it_may_be_cached_and_takes_no_cursor() {
+    let list = |cursor: Option<&str>| {
+        let meta =
+            json!({ "io.modelcontextprotocol/protocolVersion": NEW, "io.modelcontextprotocol/clientCapabilities": {} });
+        let params = json!({ "_meta": meta, "cursor": cursor });
+        reply_to(&[json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/list", "params": params })], |it| it["id"] == 1)
+    };
+    let result = list(None)["result"].take();
+    assert_eq!(json!([result["ttlMs"], result["cacheScope"]]), json!([0, "private"]));
+    assert_eq!(list(Some("2"))["error"]["code"], -32602);
+}
+
+#[test]
+fn a_client_whose_forms_have_no_lists_gets_a_text_for_one() {
+    let mut hello = initialize();
+    hello["params"]["protocolVersion"] = "2025-06-18".into();
+    hello["params"]["capabilities"] = json!({ "elicitation": {} });
+    let ready = json!({ "jsonrpc": "2.0", "method": "notifications/initialized" });
+    let params = json!({ "name": "quiz", "arguments": { "deed": "book" } });
+    let call = json!({ "jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": params });
+    let form = reply_to(&[hello, ready, call], |it| it["method"] == "elicitation/create" || it["id"] == 2);
+    let text = json!({ "type": "string", "description": r#"As a JSON list of any of ["fish","rice"]"# });
+    assert_eq!(form["params"]["requestedSchema"]["properties"]["meals"], text, "{form}");
+}
+
 #[test]
 fn a_server_that_stops_leaves_an_open_question_stored() {
     on_http("drains", OLD, "quiz.py --drain 1h");
@@ -141,9 +179,7 @@ fn a_call_past_the_most_runs_is_refused() {
 async fn the_endpoint_is_guarded_and_its_sessions_are_bounded() {
     let desk = desk();
     let served = Served::new(&desk, "quiz.py --max-body 4KiB");
-    #[expect(deprecated, reason = "nothing here is encrypted, but a client needs a provider")]
-    rustls::crypto::ring::default_provider().install_default().ok();
-    let (client, url) = (reqwest::Client::builder().no_proxy().build().unwrap(), format!("{}/mcp", served.url));
+    let (client, url) = (super::api::client(), format!("{}/mcp", served.url));
     let open = || {
         let request = client.post(&url).header("accept", "application/json, text/event-stream");
         request.header("content-type", "application/json").body(initialize().to_string())

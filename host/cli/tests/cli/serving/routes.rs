@@ -54,6 +54,21 @@ fn a_damaged_run_is_listed_as_unreadable_beside_the_others() {
 }
 
 #[test]
+fn runs_whose_code_no_longer_loads_are_each_listed_with_the_reason() {
+    let desk = desk();
+    let server = Served::new(&desk, ".");
+    for _ in 0..3 {
+        Api::of(&server).post("/workflows/deeds/run", json!({}), 200);
+    }
+    server.stop();
+    desk.write("stepwell.toml", "name = 'deeds'\ncomponents.steps.path = 'unruly.wasm'");
+    let size = fs::metadata(desk.0.path().join("unruly.wasm")).unwrap().len();
+    let server = Served::new(&desk, &format!(". --limit component_size={size}"));
+    let errors = column(&Api::of(&server).get("/handlers", 200)["handlers"], "error");
+    assert_eq!(errors.to_string().matches("is too large").count(), 3, "{errors}");
+}
+
+#[test]
 fn pages_of_history_are_the_same_in_any_order_and_follow_a_run_that_has_gone_on() {
     let desk = desk();
     let server = Served::new(&desk, ".");
@@ -84,6 +99,7 @@ fn a_run_has_a_history_a_state_at_each_point_and_forks() {
     let run = api.start(json!([["ask", 1], ["get", "runs"]]));
     let path = |rest: &str| format!("/runs/{run}/{rest}");
     api.reaches(&run, "waiting");
+    assert_eq!(column(&api.get("/handlers?status=waiting", 200)["handlers"], "run_id"), json!([run]));
     let request = api.get(&path("requests"), 200)["requests"][0]["id"].take();
     let answer = json!({ "kind": "Reply", "payload": { "key": 1, "text": "yes" }, "request": request });
     api.post(&path("answer"), answer.clone(), 200);
@@ -151,6 +167,8 @@ fn a_reader_that_stops_holds_up_neither_the_run_nor_the_stop_and_misses_nothing(
     let server = Served::new(&desk, ". --no-auth --drain 1h");
     let api = Api::of(&server);
     let run = api.start(json!([["ask", 1], ["chatter", 1000], ["ask", 2], ["chatter", 1000]]));
+    // An answer that came before its question would keep that off the stream.
+    api.reaches(&run, "waiting");
     let [mut slow, mut never] =
         [(); 2].map(|()| Raw::send(&server, &format!("GET /events/{run}?after_sequence=-1"), &[], ""));
     assert_eq!((slow.status(), never.status()), (200, 200));
@@ -177,6 +195,7 @@ fn odd_requests_are_understood_or_refused_in_json() {
     ] {
         assert!(refusal["detail"].is_string(), "{refusal}");
     }
+    assert_eq!(api.get("/workflows/deed", 404)["detail"], "there is no workflow `deed`; did you mean `deeds`?");
     let as_text = json!({ "qualified_name": "workflows.events.StartEvent", "data": { "deeds": [["give", 1]] } });
     let results = [json!({ "start_event": as_text.to_string() }), order(json!([["give", 1]]))]
         .map(|body| api.post("/workflows/deeds/run", body, 200)["result"]["value"]["result"].take());

@@ -42,8 +42,7 @@ async def runs_workflows(client):
 
     heard = Heard()
     assert got(await client.call_tool("quiz", {"deed": "nap"}, progress_callback=heard)) is None
-    assert any(message.startswith("act: Note") for message in heard), heard
-    assert any(message.startswith("waiting") for message in heard), heard
+    await until(lambda: heard)
     assert status(heard.run) == "completed"
 
     failed = await client.call_tool("quiz", {"deed": "fail"})
@@ -55,12 +54,18 @@ async def runs_workflows(client):
     assert "did you mean `quiz`" in await refusal(client.call_tool("quizz", {}))
     assert "sleeps" in error(await client.call_tool("quiz", {"deed": "sleep"}))
 
+    await cancels(client, "doze", "act: Note", "waiting")
+    await cancels(client, "spin", "running `act`")
+
+
+async def cancels(client, deed, *news):
+    """Gives up on a call once its progress has told of all of `news`."""
     heard = Heard()
     async with anyio.create_task_group() as group:
-        group.start_soon(lambda: client.call_tool("quiz", {"deed": "spin"}, progress_callback=heard))
-        await until(lambda: any(message.startswith("running `act`") for message in heard))
+        group.start_soon(lambda: client.call_tool("quiz", {"deed": deed}, progress_callback=heard))
+        await until(lambda: all(any(message.startswith(start) for message in heard) for start in news))
         group.cancel_scope.cancel()
-    await until(lambda: status(heard.run) != "running")
+    await until(lambda: status(heard.run) not in ("running", "waiting"))
     assert status(heard.run) == "cancelled"
 
 
@@ -95,21 +100,27 @@ async def cannot_ask(client):
 
 
 async def reloads(client, changes):
-    def edit():
-        Path("quiz.py").write_text(Path("quiz.py").read_text().replace("first edition", "second edition"))
+    async def edit():
+        # Again and again, because a client cannot tell from when on the server has it listening.
+        source = Path("quiz.py").read_text().replace("first edition", "second edition")
+        while True:
+            Path("edited").write_text(source)
+            Path("edited").replace("quiz.py")
+            await anyio.sleep(3)
 
     assert got(await client.call_tool("quiz", {"deed": "say"})) == "first edition"
-    if HAS_SESSIONS:
-        changes.clear()
-        edit()
-        await until(lambda: changes)
-    else:
-        async with client.listen(tools_list_changed=True) as events:
-            edit()
-            await anext(aiter(events))
-    # The first news may be of its parent.
-    while got(await client.call_tool("quiz", {"deed": "say"})) != "second edition":
-        await anyio.sleep(0.1)
+    changes.clear()
+    async with anyio.create_task_group() as group:
+        group.start_soon(edit)
+        if HAS_SESSIONS:
+            await until(lambda: changes)
+        else:
+            async with client.listen(tools_list_changed=True) as events:
+                await anext(aiter(events))
+        # The first news may be of its parent.
+        while got(await client.call_tool("quiz", {"deed": "say"})) != "second edition":
+            await anyio.sleep(0.1)
+        group.cancel_scope.cancel()
 
 
 async def asks(client, person):
@@ -211,7 +222,7 @@ async def slow():
     async with connect() as client:
         await until(Path("building").exists)
         Path("go").touch()
-        assert "no compiler today" in await refusal(client.list_tools())
+        assert "no compiler today" in await refusal(tools(client))
 
 
 async def broken():
@@ -226,8 +237,6 @@ async def broken():
 
 
 async def drains():
-    heard = Heard()
-
     async def stop():
         os.kill(int(os.environ["MCP_SERVER"]), signal.SIGTERM)
         await anyio.sleep_forever()
@@ -235,8 +244,8 @@ async def drains():
     person = Person()
     person.will(stop)
     async with connect(elicitation_callback=person) as client:
-        left = await client.call_tool("quiz", {"deed": "approve"}, progress_callback=heard)
-        assert "the server is stopping" in error(left) and status(heard.run) == "waiting"
+        left = await client.call_tool("quiz", {"deed": "approve"})
+        assert "the server is stopping" in error(left) and status(report(left)["run"]) == "waiting"
         # The session cannot be ended with a server that has gone.
         os._exit(0)
 

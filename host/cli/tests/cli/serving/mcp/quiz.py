@@ -59,7 +59,9 @@ def act(ctx: Context, order: Order) -> Done:
             while True:
                 pass
         case "nap":
-            return Done(got=ctx.sleep(2))
+            return Done(got=ctx.sleep(0.2))
+        case "doze":
+            return Done(got=ctx.sleep(59))
         case "sleep":
             return Done(got=ctx.sleep(3600))
         case "approve":
@@ -67,7 +69,7 @@ def act(ctx: Context, order: Order) -> Done:
         case "twice":
             return Done(got=[ctx.ask("First?"), ctx.ask("Second?")])
         case "hurry":
-            return Done(got=ctx.wait(Proceed, timeout=45) is not None)
+            return Done(got=ctx.wait(Proceed, timeout=59) is not None)
         case "book":
             it = ctx.wait(Booking, matching={"key": 7})
             return Done(got=[it.key, it.seats, it.cabin, it.meals, it.place.city, it.remark, it.window])
