@@ -6,6 +6,8 @@ mod host;
 mod install;
 mod llama;
 mod loopback;
+#[cfg(doctest)]
+mod manual;
 mod probe;
 mod python;
 mod scripted_llm;

@@ -1,7 +1,11 @@
-//! From nothing to a tested workflow: `stepwell new`, `setup`, baking and the tutorial.
+//! From nothing to a tested workflow: `stepwell new`, `setup` and baking.
+
+#[path = "."]
+mod pages {
+    mod manual;
+}
 
 use serde_json::json;
-use stepwell_tests::root;
 
 use super::*;
 
@@ -66,19 +70,4 @@ fn a_machine_with_no_toolchain_is_told_what_to_install_or_takes_a_copy() {
     assert!(desk.refused(&format!("{bare} setup python --from copies")).contains("cannot take `stepwell-python-"));
     assert_eq!(desk.run(&format!("{bare} setup js --from copies")).code, 0);
     assert_eq!(desk.run(&format!("{bare} run flow --set text=a")).json(0), json!({ "words": 1, "letters": 1 }));
-}
-
-/// Each `sh` block is run, and each block with `file=NAME` is written, in order and in one shell.
-#[test]
-fn the_tutorial_works_word_for_word() {
-    let page = fs::read_to_string(root().join("docs/tutorial.md")).unwrap();
-    let blocks = page.split("\n```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'));
-    let commands: Vec<_> = blocks
-        .filter_map(|(fence, text)| match fence.split_once("file=") {
-            Some((_, file)) => Some(format!("cat > {file} <<'END_OF_FILE'\n{text}\nEND_OF_FILE")),
-            None => (fence == "sh").then(|| text.into()),
-        })
-        .collect();
-    let said = Desk::new().run(&format!("set -e\n{}", commands.join("\n")));
-    assert!(commands.len() > 3 && said.code == 0 && said.out.contains(" passed"), "{said:?}");
 }
