@@ -31,7 +31,7 @@ import { requireType } from "./field.js";
 /** @typedef {Record<string, unknown>} Filter For each field a value, an array of values, or `{ gt, gte, lt, lte }`. */
 /** @typedef {{ id: string, text: string, score: number, payload: Record<string, any> }} Hit */
 /** @typedef {{ query?: Record<string, unknown>, headers?: Record<string, string>, body?: string, json?: unknown }} Request */
-/** @typedef {{ status: number, ok: boolean, url: string, headers: Record<string, string>, text?: string, base64?: string }} Response */
+/** @typedef {{ status: number, ok: boolean, url: string, headers: Record<string, string>, text: string, base64?: string }} Response A body that is not text is in `base64`. */
 /**
  * @typedef {object} CheckReport
  * @property {number} checked
@@ -179,7 +179,7 @@ export class Http extends Client {
   /** @type {(method: string, url: string, request?: Request) => Response} */
   #send(method, url, request) {
     const response = this.request(method, { url, ...request });
-    return { ...response, ok: response.status >= 200 && response.status < 300 };
+    return { text: "", ...response, ok: response.status >= 200 && response.status < 300 };
   }
 }
 

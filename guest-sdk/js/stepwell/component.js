@@ -3,7 +3,7 @@
 import { decode, encode } from "./event.js";
 import { permanent } from "./failure.js";
 import { objectSchema, requireType } from "./field.js";
-import { equal, isObject } from "./json.js";
+import { equal, fromJson, isObject } from "./json.js";
 import { HOST_OPTIONS } from "./step.js";
 
 /** @import { Context } from "./context.js" */
@@ -30,7 +30,7 @@ export const hasSteps = (exports) => exports.default?.steps !== undefined || Obj
 export function componentOf(exports, settings) {
   const given = exports.default;
   if (given === undefined) return { steps: exports };
-  const component = typeof given === "function" && !isStep(given) ? given(JSON.parse(settings())) : given;
+  const component = typeof given === "function" && !isStep(given) ? given(fromJson(settings())) : given;
   if (!isObject(component) || Object.keys(component).some((key) => !["steps", "state", "doc"].includes(key))) {
     throw permanent(
       "bad-description",

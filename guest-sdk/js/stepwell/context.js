@@ -3,8 +3,8 @@
 import { HumanResponseEvent, InputRequiredEvent } from "./builtin.js";
 import { Files, Http, Index, Llm, Mcp, Sandbox, Workflow } from "./clients.js";
 import { decode, encode, isEventClass } from "./event.js";
-import { toJson } from "./json.js";
-import { Reads } from "./reads.js";
+import { fromJson, toJson } from "./json.js";
+import { State } from "./state.js";
 
 /** @import { Event, EventClass, RawEvent } from "./event.js" */
 /** @import { Instance, Kinds, OneOf } from "./step.js" */
@@ -41,6 +41,8 @@ import { Reads } from "./reads.js";
 /** The methods that a step calls when it begins and ends. */
 export const BEGIN = Symbol("begin");
 export const FINISH = Symbol("finish");
+/** The method that writes what has been changed in place. */
+export const SAVE = Symbol("save");
 
 const WAIT_OPTIONS = ["prompt", "matching", "byId", "timeoutMs"];
 
@@ -48,31 +50,34 @@ const WAIT_OPTIONS = ["prompt", "matching", "byId", "timeoutMs"];
  * What a step may ask of the run that called it. Every method blocks, so none needs `await`.
  *
  * State changes and sent events take effect together when the step returns or begins a wait, or not at all.
+ *
+ * @example
+ * export const close = step({ takes: Ticket, emits: StopEvent, asks: true }, ({ id }, ctx) => {
+ *   const title = ctx.call("tickets", "title", id);
+ *   if (ctx.approve(`Close ${title}?`)) ctx.append("closed", id);
+ *   return new StopEvent({ result: ctx.get("closed", []) });
+ * });
  */
 export class Context {
   #host;
-  /** @type {Reads | undefined} */
-  #reads;
+  #state;
   /** How many steps are running on it: one may call another as a function. */
   #depth = 0;
 
-  /** @param {Host} host */
+  /** @param {Host} host A step is given its context, and a test makes a `TestContext`. */
   constructor(host) {
     this.#host = host;
+    this.#state = new State(host);
   }
 
   /**
-   * A copy of the value at `key`, with this call's own changes. To change it in place and never set it fails the call.
+   * The value at `key`, with this call's own changes. If it is then changed in place, it is set.
    * @param {Key} key
    * @param {any} [fallback] What to give if nothing is there.
    * @returns {any}
    */
   get(key, fallback) {
-    const path = toPath(key);
-    const text = this.#host.get(path);
-    const value = text === null ? fallback : JSON.parse(text);
-    if (typeof value === "object") (this.#reads ??= new Reads()).add(path, text ?? JSON.stringify(value), value);
-    return value;
+    return this.#state.get(toPath(key), fallback);
   }
 
   /**
@@ -81,10 +86,7 @@ export class Context {
    * @param {unknown} value
    */
   set(key, value) {
-    const path = toPath(key);
-    const text = toJson(value);
-    this.#host.update(path, { tag: "set", val: text });
-    this.#reads?.replaced(path, text, value);
+    this.#state.update(toPath(key), "set", value);
   }
 
   /**
@@ -96,23 +98,23 @@ export class Context {
    * @returns {T}
    */
   edit(key, fallback, change) {
-    const text = this.#host.get(toPath(key)) ?? toJson(fallback);
-    const value = JSON.parse(text);
-    const before = JSON.stringify(value);
+    const value = this.get(key, fromJson(toJson(fallback)));
+    const before = toJson(value);
     const returned = change(value);
     // `(list) => list.push(1)` returns a length, which is not meant as the new value.
     const inPlace = typeof value === "object" && value !== null;
-    const keeps = inPlace ? typeof returned !== "object" || JSON.stringify(value) !== before : returned === undefined;
+    const keeps = inPlace ? typeof returned !== "object" || toJson(value) !== before : returned === undefined;
     const next = keeps ? value : returned;
     this.set(key, next);
     return next;
   }
 
-  /** @param {Key} key */
+  /**
+   * Removes `key`, if it is there.
+   * @param {Key} key
+   */
   delete(key) {
-    const path = toPath(key);
-    this.#host.update(path, { tag: "delete" });
-    this.#reads?.replaced(path);
+    this.#state.update(toPath(key), "delete");
   }
 
   /**
@@ -121,7 +123,7 @@ export class Context {
    * @param {number} amount
    */
   add(key, amount) {
-    this.#host.update(toPath(key), { tag: "add", val: toJson(amount) });
+    this.#state.update(toPath(key), "add", amount);
   }
 
   /**
@@ -130,7 +132,7 @@ export class Context {
    * @param {unknown} item
    */
   append(key, item) {
-    this.#host.update(toPath(key), { tag: "append", val: toJson(item) });
+    this.#state.update(toPath(key), "append", item);
   }
 
   /**
@@ -139,7 +141,7 @@ export class Context {
    * @param {Record<string, unknown>} fields
    */
   merge(key, fields) {
-    this.#host.update(toPath(key), { tag: "merge", val: toJson(fields) });
+    this.#state.update(toPath(key), "merge", fields);
   }
 
   /**
@@ -184,6 +186,7 @@ export class Context {
     if (unknown) throw new TypeError(`unknown wait option \`${unknown}\`; expected ${WAIT_OPTIONS.join(", ")}`);
     const { prompt, matching, byId, timeoutMs } = options;
     const classes = /** @type {EventClass[]} */ ([kinds].flat());
+    this.#state.beforeWait();
     const raw = this.#host.wait({
       kinds: names(classes),
       matching: matching ? toJson(matching) : null,
@@ -199,6 +202,7 @@ export class Context {
    * @param {number} ms
    */
   sleep(ms) {
+    this.#state.beforeWait();
     this.#host.wait({ kinds: [], matching: null, prompt: null, timeoutMs: millis(ms), byId: false });
   }
 
@@ -227,7 +231,7 @@ export class Context {
    * @returns {any}
    */
   call(resource, method, args) {
-    return JSON.parse(this.#host.call(string(resource, "a resource's name"), string(method, "a method"), toJson(args)));
+    return fromJson(this.#host.call(string(resource, "a resource's name"), string(method, "a method"), toJson(args)));
   }
 
   /** @param {string} resource The name of one whose kind is `llm`. */
@@ -270,7 +274,7 @@ export class Context {
    * @returns {Record<string, any>}
    */
   get settings() {
-    return JSON.parse(this.#host.settings());
+    return fromJson(this.#host.settings());
   }
 
   /** The run, the call and the attempt. */
@@ -310,9 +314,15 @@ export class Context {
   /** @param {boolean} succeeded */
   [FINISH](succeeded) {
     if (--this.#depth > 0) return;
-    const reads = this.#reads;
-    this.#reads = undefined;
-    if (succeeded) reads?.check((path) => this.#host.get(path));
+    try {
+      if (succeeded) this.#state.save();
+    } finally {
+      this.#state.forget();
+    }
+  }
+
+  [SAVE]() {
+    this.#state.save();
   }
 }
 
@@ -334,8 +344,9 @@ function names(classes) {
   return classes.map((each) => each.kind);
 }
 
-/** @type {(ms: number) => bigint} */
+/** @type {(ms: number | bigint) => bigint} */
 function millis(ms) {
+  if (typeof ms === "bigint") ms = Number(ms);
   if (typeof ms !== "number" || !(ms >= 0)) throw new TypeError(`expected a time in milliseconds, not ${String(ms)}`);
   return BigInt(Math.ceil(Math.min(ms, Number.MAX_SAFE_INTEGER)));
 }

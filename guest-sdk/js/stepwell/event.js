@@ -2,7 +2,7 @@
 
 import { permanent } from "./failure.js";
 import { fill, requireType } from "./field.js";
-import { toJson } from "./json.js";
+import { fromJson, toJson } from "./json.js";
 
 /** @import { Fields, Given, Values } from "./field.js" */
 /** @typedef {{ kind: string, payload: string }} RawEvent */
@@ -44,6 +44,9 @@ export class Event {
 
 /**
  * Defines a kind of event. With `extends` it has its parent's fields and options too, but routing stays exact.
+ * @example
+ * const Word = event("Word", { text: t.string, count: t.integer.default(1) });
+ * new Word({ text: "well" }).count; // 1
  * @template {Fields} [F={}]
  * @template [Parent=Event]
  * @template [ParentGiven={}]
@@ -93,7 +96,7 @@ export function encode(event) {
 export function decode(classes, { kind, payload }) {
   const type = classes.find((each) => each.kind === kind);
   if (!type) throw permanent("bad-value", `unexpected \`${kind}\``);
-  const values = JSON.parse(payload);
+  const values = fromJson(payload);
   if (!type.options.open) {
     for (const name in values) if (!Object.hasOwn(type.fields, name)) delete values[name];
   }

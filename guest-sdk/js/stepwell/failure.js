@@ -1,6 +1,10 @@
 // How a step fails on purpose.
 
-/** A failure with a kind, which retry policies and error handlers match on. Any other error has the kind `error`. */
+/**
+ * A failure with a kind, which retry policies and error handlers match on. Any other error has the kind `error`.
+ * @example
+ * throw new Failure("not-found", `there is no ticket ${id}`, { retryable: false, details: { id } });
+ */
 export class Failure extends Error {
   /**
    * @param {string} kind A short word, such as `rate-limited`.

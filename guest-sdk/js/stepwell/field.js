@@ -105,14 +105,26 @@ export function objectSchema(fields) {
   };
 }
 
-/** The types that a field may have. */
+/**
+ * The types that a field may have.
+ * @example
+ * const Order = event("Order", { items: t.array(t.string), size: t.enum("small", "large").default("small") });
+ */
 export const t = Object.freeze({
   /** @type {Type<string>} */
   string: scalar("string", "a string", (value) => typeof value === "string"),
+  /**
+   * One past ±2^53 that a number would round arrives as a `bigint`.
+   * @type {Type<number>}
+   */
+  integer: scalar("integer", "an integer", (value) => Number.isInteger(value) || typeof value === "bigint"),
   /** @type {Type<number>} */
-  integer: scalar("integer", "an integer", Number.isInteger),
-  /** @type {Type<number>} */
-  number: scalar("number", "a number", Number.isFinite),
+  number: new Type(
+    () => ({ type: "number" }),
+    (value, where) =>
+      Number.isFinite(value) ? value : typeof value === "bigint" ? Number(value) : misfit(value, where, "a number"),
+    true,
+  ),
   /** @type {Type<boolean>} */
   boolean: scalar("boolean", "true or false", (value) => typeof value === "boolean"),
   /**

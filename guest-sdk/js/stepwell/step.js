@@ -17,16 +17,16 @@ import { isEventClass } from "./event.js";
  * @property {boolean} [asks] Whether it uses `ask` or `approve`.
  * @property {string} [name] By default, the name that it is exported by.
  * @property {string} [doc]
- * @property {number} [workers]
- * @property {boolean} [exclusive]
+ * @property {number} [workers] Its calls at once in one run. Defaults to 4.
+ * @property {boolean} [exclusive] Whether others' state changes are held back while it works.
  * @property {{ attempts?: number, delay?: string, factor?: number, maxDelay?: string, jitter?: number, within?: string, on?: string[] }} [retry]
- * @property {number} [take]
- * @property {string[]} [catches]
- * @property {number} [maxRecoveries]
- * @property {("reachability" | "dead_end")[]} [skipChecks]
- * @property {Record<string, number | string>} [limits]
- * @property {string[]} [resources]
- * @property {string[]} [mounts]
+ * @property {number} [take] A batch join fires on this many arrivals. Defaults to all.
+ * @property {string[]} [catches] For an error handler: the steps whose failures it takes. Defaults to all.
+ * @property {number} [maxRecoveries] For an error handler. Defaults to 1.
+ * @property {("reachability" | "dead_end")[]} [skipChecks] Wiring checks that do not apply.
+ * @property {Record<string, number | string>} [limits] Lowers its own, as in `{ memory: "16 MiB" }`.
+ * @property {string[]} [resources] Those that it needs, so that a missing grant is found at load.
+ * @property {string[]} [mounts] Likewise.
  */
 /**
  * @template K
@@ -63,6 +63,10 @@ let made = 0;
 
 /**
  * Defines a step. What it gives is still a function of `(input, ctx)`, which a test can call.
+ * @example
+ * export const split = step({ takes: Text, fansOut: Word }, ({ text }) =>
+ *   text.split(" ").map((word) => new Word({ text: word })),
+ * );
  * @template {StepOptions} O
  * @template R
  * @param {O & { all?: readonly [EventClass, ...EventClass[]] }} options

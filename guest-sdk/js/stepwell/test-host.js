@@ -5,19 +5,18 @@ import { permanent } from "./failure.js";
 import { equal, isObject, toJson } from "./json.js";
 import { fileError, pathParts } from "./paths.js";
 
-/** @import { CallInfo, Change, Host } from "./context.js" */
+/** @import { Change, Host } from "./context.js" */
 /** @import { RawEvent } from "./event.js" */
 /**
  * @typedef {object} Setup
  * @property {Record<string, unknown>} [state]
  * @property {Record<string, unknown>} [settings]
- * @property {Partial<CallInfo>} [info]
+ * @property {number} [attempt] Defaults to 1.
  * @property {Record<string, Record<string, (args: any) => unknown>>} [resources] Methods by resource. They may throw a `Failure`.
  * @property {(Event | string | null)[]} [answers] One for each wait: an event, a person's words, or `null` for a timeout.
  * @property {Record<string, string | Uint8Array>} [files] Contents by path, such as `/input/plan.txt`.
  */
 
-/** @implements {Host} */
 export class TestHost {
   #setup;
   #answers;
@@ -118,7 +117,7 @@ export class TestHost {
   }
 
   info() {
-    return { run: "test", id: "test/1", attempt: 1, ...this.#setup.info };
+    return { run: "test", id: "test/1", attempt: this.#setup.attempt ?? 1 };
   }
 
   settings() {
@@ -179,8 +178,9 @@ function changed(old, change, path) {
   const value = JSON.parse(change.val);
   const isNew = old === undefined;
   if (change.tag === "set") return value;
-  if (change.tag === "add" && typeof value === "number" && (isNew || typeof old === "number"))
-    return (old ?? 0) + value;
+  if (change.tag === "add" && typeof value === "number" && (isNew || typeof old === "number")) {
+    if (Number.isFinite((old ?? 0) + value)) return (old ?? 0) + value;
+  }
   if (change.tag === "append" && (isNew || Array.isArray(old))) return [...(old ?? []), value];
   if (change.tag === "merge" && isObject(value) && (isNew || isObject(old))) return { ...old, ...value };
   throw permanent(

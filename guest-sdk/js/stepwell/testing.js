@@ -1,7 +1,9 @@
 // Runs steps under `node --test`, with no host.
 
 import { HumanResponseEvent } from "./builtin.js";
-import { Context } from "./context.js";
+import { Context, SAVE } from "./context.js";
+import { permanent } from "./failure.js";
+import { fromJson, toJson } from "./json.js";
 import { TestHost } from "./test-host.js";
 
 /** @import { Event } from "./event.js" */
@@ -10,9 +12,16 @@ import { TestHost } from "./test-host.js";
  * A `Context` that a test sets up and then looks into. Pass it to a step, as in `measure(word, ctx)`.
  *
  * Changes apply at once, and nothing is rolled back when a step throws.
+ *
+ * @example
+ * const ctx = new TestContext({ answers: ["yes"], resources: { tickets: { title: (id) => `ticket ${id}` } } });
+ * close(new Ticket({ id: 7 }), ctx);
+ * assert.deepEqual(ctx.state, { closed: [7] });
  */
 export class TestContext extends Context {
   #host;
+  /** @type {(string | undefined)[]} For each of `sent`, the step that it was addressed to. */
+  #targets = [];
 
   /** @param {import("./test-host.js").Setup} [setup] */
   constructor(setup = {}) {
@@ -24,8 +33,6 @@ export class TestContext extends Context {
     this.#host = host;
     /** @type {Event[]} What was sent, in order. */
     this.sent = [];
-    /** @type {(string | null)[]} For each of `sent`, the step that it was addressed to, if any. */
-    this.targets = [];
     /** @type {Event[]} */
     this.published = [];
     /** @type {Event[]} What waits have shown. */
@@ -34,7 +41,16 @@ export class TestContext extends Context {
 
   /** A copy of the whole state. */
   get state() {
+    this[SAVE]();
     return JSON.parse(/** @type {string} */ (this.#host.get([])));
+  }
+
+  /**
+   * The events that were sent to `step` by name.
+   * @param {string} step
+   */
+  sentTo(step) {
+    return this.sent.filter((_, at) => this.#targets[at] === step);
   }
 
   /** The calls that were made to resources. */
@@ -51,12 +67,14 @@ export class TestContext extends Context {
   send(event, step) {
     super.send(event, step);
     this.sent.push(snapshot(event));
-    this.targets.push(step ?? null);
+    this.#targets.push(step);
   }
 
   /** @type {Context["publish"]} */
   publish(event) {
     super.publish(event);
+    const { kind, options } = /** @type {any} */ (event.constructor);
+    if (options.role === "stop") throw permanent("bad-event", `\`${kind}\` ends a run, so it cannot be published`);
     this.published.push(snapshot(event));
   }
 
@@ -71,4 +89,4 @@ export class TestContext extends Context {
  * The event as it is now, whatever the step does to it later.
  * @type {(event: Event) => Event}
  */
-const snapshot = (event) => Object.setPrototypeOf(JSON.parse(JSON.stringify(event)), Object.getPrototypeOf(event));
+const snapshot = (event) => Object.setPrototypeOf(fromJson(toJson(event)), Object.getPrototypeOf(event));

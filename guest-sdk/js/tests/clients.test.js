@@ -61,7 +61,7 @@ test("a status of 404 is a response that is not ok", () => {
   assert.deepEqual(
     exchange("post", { status: 404 }, (ctx) => ctx.http("it").post("/a", { json: [1] })),
     [
-      { status: 404, ok: false },
+      { status: 404, text: "", ok: false },
       { url: "/a", json: [1] },
     ],
   );

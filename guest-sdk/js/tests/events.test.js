@@ -2,6 +2,9 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { StartEvent, StopEvent, event, step, t } from "stepwell";
+import { TestContext } from "stepwell/testing";
+
+import { toJson } from "../stepwell/json.js";
 
 import { describe } from "../stepwell/component.js";
 
@@ -70,4 +73,16 @@ test("a description has the wiring, the host's options and the schemas", () => {
 test("two classes may not share a kind", () => {
   const clash = step({ takes: Check, emits: event("Check") }, () => {});
   assert.throws(() => describe({ steps: { clash } }), /both the event `Check`/);
+});
+
+test("an integer keeps a bigint, and a number rounds it", () => {
+  const Row = event("Row", { id: t.integer, size: t.number });
+  assert.deepEqual({ ...new Row({ id: 2n ** 53n + 1n, size: 2n ** 53n + 1n }) }, { id: 2n ** 53n + 1n, size: 2 ** 53 });
+});
+
+test("a bigint is written exactly", () => {
+  const ctx = new TestContext({ resources: { db: { echo: (value) => value } } });
+  const value = { id: 2n ** 63n + 1n, text: '"\\ud8001"' };
+  assert.equal(toJson(value), '{"id":9223372036854775809,"text":"\\"\\\\ud8001\\""}');
+  assert.deepEqual(ctx.call("db", "echo", [1n, 1e20]), [1, 1e20]);
 });

@@ -1,4 +1,4 @@
-//! The macros of `stepwell-sdk`, which re-exports and documents them.
+//! The macros of `stepwell-sdk`. This crate is its plumbing: depend on that one, which documents them with examples.
 
 mod event;
 mod options;
@@ -6,13 +6,11 @@ mod step;
 
 use proc_macro::TokenStream;
 
-/// Makes a struct an event, or an enum of events a choice between them.
 #[proc_macro_attribute]
 pub fn event(arguments: TokenStream, item: TokenStream) -> TokenStream {
     keeping_item(item, Default::default(), |item| event::expand(arguments.into(), item))
 }
 
-/// Lets a struct or an enum be a field of an event, a state value or a resource's argument.
 #[proc_macro_attribute]
 pub fn data(arguments: TokenStream, item: TokenStream) -> TokenStream {
     keeping_item(item, Default::default(), |item| {
@@ -21,7 +19,6 @@ pub fn data(arguments: TokenStream, item: TokenStream) -> TokenStream {
     })
 }
 
-/// Makes a function a step, wired by its signature.
 #[proc_macro_attribute]
 pub fn step(arguments: TokenStream, item: TokenStream) -> TokenStream {
     let stand_in = step::stand_in(item.clone().into());

@@ -12,7 +12,7 @@ from ._events import Event, HumanResponseEvent, InputRequiredEvent, decode, enco
 from ._host import CallInfo, Host, Path, RawEvent
 from ._state import State
 from ._store import Ready, Store
-from .clients import Child, Files, Http, Index, Llm, Mcp, Sandbox
+from .clients import Files, Http, Index, Llm, Mcp, Sandbox, Workflow
 
 if TYPE_CHECKING:
     import typing_extensions
@@ -43,7 +43,14 @@ def milliseconds(time: Seconds) -> int:
 class Context(Generic[S]):
     """A step's line to its run. `Context[Model]` also holds the state to that class's schema.
 
-    State changes and sent events take effect together when the step returns or begins a wait, or not at all.
+    State changes and sent events take effect together when the step returns or begins a wait, or not at all::
+
+        @step(asks=True)
+        def close(ctx: Context, ticket: Ticket) -> StopEvent:
+            title = ctx.call("tickets", "title", ticket.id)
+            if ctx.approve(f"Close {title}?"):
+                ctx.append("closed", ticket.id)
+            return StopEvent(ctx.get("closed", []))
     """
 
     def __init__(self, host: Host, model: type[Data] | None = None) -> None:
@@ -172,9 +179,9 @@ class Context(Generic[S]):
         """A client for the resource of that name, whose kind is `sandbox`."""
         return Sandbox(self.call, resource)
 
-    def workflow(self, resource: str) -> Child:
+    def workflow(self, resource: str) -> Workflow:
         """A client for the resource of that name, whose kind is `workflow`."""
-        return Child(self.call, resource)
+        return Workflow(self.call, resource)
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -14,7 +14,14 @@ E = TypeVar("E", bound="Event")
 class Event(Data):
     """One kind of event, named as its class is. It also carries any field that it was given and does not declare.
 
-    The class takes the keywords `kind`, and for a request `by_id` and `answers`.
+    The class takes the keywords `kind`, and for a request `by_id` and `answers`::
+
+        class Word(Event):
+            text: str
+            count: int = Field(1, ge=1)
+
+        class Confirm(InputRequiredEvent, by_id=True, answers=[HumanResponseEvent]):
+            plan: str
     """
 
     __own_fields__: ClassVar[Fields] = {}

@@ -1,6 +1,7 @@
 """The host behind `TestContext`."""
 
 import json
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +9,24 @@ from ._data import to_json
 from ._describe import StepInfo
 from ._failure import Failure
 from ._host import CallInfo, Change, Path, RawEvent
+
+_WHOLE = range(-(2**63), 2**64)
+
+
+def _changed(old: Any, change: Change, given: Any) -> Any:
+    """What a change makes of `old`. `...` stands for no value, and as the result for a change that does not fit."""
+    if change == "set":
+        return given
+    if old is ...:
+        old = {"add": 0, "append": [], "merge": {}}[change]
+    if change == "add" and {type(old), type(given)} <= {int, float}:
+        total = old + given
+        return total if (total in _WHOLE if isinstance(total, int) else math.isfinite(total)) else ...
+    if change == "append" and isinstance(old, list):
+        return [*old, given]
+    if change == "merge" and isinstance(old, dict) and isinstance(given, dict):
+        return {**old, **given}
+    return ...
 
 
 class MemoryHost:
@@ -19,7 +38,7 @@ class MemoryHost:
         self.resources: dict[tuple[str, str], Callable[[Any], Any]] = {}
         self.calls: list[tuple[str, str, Any]] = []
         self.answers: list[RawEvent] = []
-        self.slept_ms = 0
+        self.sleeps: list[float] = []
         self.step: StepInfo | None = None
         """The step that is running, if the test called it through `run`."""
         self.input: list[RawEvent] = []
@@ -33,28 +52,23 @@ class MemoryHost:
         return to_json(value)
 
     def update(self, path: Path, change: Change, value: str) -> None:
-        if change == "delete" and self.get(path) is None:
+        old = self.get(path)
+        if change == "delete" and old is None:
             return
-        given, parent = json.loads(value), self._root
         misfit = Failure("bad-state", f"`{change}` does not fit the state at {list(path)}", retryable=False)
+        new = {} if change == "delete" else _changed(... if old is None else json.loads(old), change, json.loads(value))
+        if new is ... or not (path or isinstance(new, dict)):
+            raise misfit
+        parent = self._root
         *above, key = ("", *path)
         for name in above:
             parent = parent.setdefault(name, {})
             if not isinstance(parent, dict):
                 raise misfit
-        if change == "set" and (path or isinstance(given, dict)):
-            parent[key] = given
-        elif change == "delete":
+        if change == "delete" and path:
             del parent[key]
-            self._root.setdefault("", {})
-        elif change == "add" and {type(given), type(parent.get(key, 0))} <= {int, float}:
-            parent[key] = parent.get(key, 0) + given
-        elif change == "append" and isinstance(parent.get(key, []), list):
-            parent.setdefault(key, []).append(given)
-        elif change == "merge" and isinstance(given, dict) and isinstance(parent.get(key, {}), dict):
-            parent.setdefault(key, {}).update(given)
         else:
-            raise misfit
+            parent[key] = new
 
     def check(self, kind: str, declared: list[str]) -> None:
         if kind not in declared:
@@ -97,7 +111,8 @@ class MemoryHost:
                 return answer
         if timeout_ms is None:
             raise AssertionError(f"the step would wait for {kinds} for ever; give it one with `ctx.answer(…)`")
-        self.slept_ms += timeout_ms
+        if not kinds:
+            self.sleeps.append(timeout_ms / 1000)
         return None
 
     def call(self, name: str, method: str, arguments: str) -> str:

@@ -54,7 +54,14 @@ def step(function: F, /) -> F: ...
 @overload
 def step(**options: "Unpack[Options]") -> Callable[[F], F]: ...
 def step(function: Any = None, /, **options: Any) -> Any:
-    """Makes a function, or a method of a `Workflow`, a step. Its annotations say what it takes and gives."""
+    """Makes a function, or a method of a `Workflow`, a step. Its annotations say what it takes and gives.
+
+    For example::
+
+        @step(workers=8, retry=Retry(attempts=3), mounts=["input"])
+        def count(file: File) -> Counted:
+            return Counted(size=os.path.getsize(f"/input/{file.name}"))
+    """
     for name in options:
         if name not in _KNOWN:
             raise TypeError(f"a step has no option `{name}`; it has {', '.join(sorted(_KNOWN - _ALIASES.keys()))}")

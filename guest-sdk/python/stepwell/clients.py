@@ -1,6 +1,9 @@
 """Typed clients for the kinds of resource that a manifest can declare. Each method is one `ctx.call`.
 
-The results are `Data`, so they can be fields of an event.
+The results are `Data`, so they can be fields of an event::
+
+    hits = ctx.index("docs").search("open a port", limit=3)
+    answer = ctx.llm("llm").ask("How do I open a port?", system=hits[0].text)
 """
 
 import builtins
@@ -14,6 +17,34 @@ from ._schema import schema_of
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+__all__ = [
+    "ChatOptions",
+    "CheckFailure",
+    "CheckFinding",
+    "CheckReport",
+    "Document",
+    "Entry",
+    "Files",
+    "Filter",
+    "Hit",
+    "Http",
+    "Index",
+    "Llm",
+    "Mcp",
+    "Message",
+    "Prompt",
+    "Reply",
+    "RequestOptions",
+    "Response",
+    "Sandbox",
+    "Tool",
+    "ToolCall",
+    "ToolResult",
+    "Usage",
+    "Workflow",
+    "Written",
+]
 
 T = TypeVar("T")
 
@@ -218,21 +249,27 @@ class Http(_Client):
     """Requests to the origins that the manifest lists. With one origin, a URL may be a path."""
 
     def get(self, url: str, **options: "Unpack[RequestOptions]") -> Response:
+        """Sends `GET`. Any status is a result."""
         return self._send("get", url, options)
 
     def head(self, url: str, **options: "Unpack[RequestOptions]") -> Response:
+        """Sends `HEAD`. Any status is a result."""
         return self._send("head", url, options)
 
     def post(self, url: str, **options: "Unpack[RequestOptions]") -> Response:
+        """Sends `POST`. Any status is a result."""
         return self._send("post", url, options)
 
     def put(self, url: str, **options: "Unpack[RequestOptions]") -> Response:
+        """Sends `PUT`. Any status is a result."""
         return self._send("put", url, options)
 
     def patch(self, url: str, **options: "Unpack[RequestOptions]") -> Response:
+        """Sends `PATCH`. Any status is a result."""
         return self._send("patch", url, options)
 
     def delete(self, url: str, **options: "Unpack[RequestOptions]") -> Response:
+        """Sends `DELETE`. Any status is a result."""
         return self._send("delete", url, options)
 
     def _send(self, method: str, url: str, options: RequestOptions) -> Response:
@@ -259,6 +296,7 @@ class Files(_Client):
     """Text files under one folder, by paths relative to it."""
 
     def read(self, path: str) -> str:
+        """A file's text."""
         return str(self._request("read", path=path)["text"])
 
     def write(self, path: str, text: str, *, overwrite: bool = True) -> Written:
@@ -267,9 +305,11 @@ class Files(_Client):
         return written
 
     def list(self, path: str | None = None) -> builtins.list[Entry]:
+        """What a folder holds; by default, the resource's own."""
         return [fit(Entry, entry) for entry in self._request("list", path=path)["entries"]]
 
     def delete(self, path: str) -> None:
+        """Deletes a file."""
         self._request("delete", path=path)
 
 
@@ -319,7 +359,7 @@ class Sandbox(_Client):
         return report
 
 
-class Child(_Client):
+class Workflow(_Client):
     """Another workflow."""
 
     def run(self, input: Any = None, *, as_type: Any = Any) -> Any:

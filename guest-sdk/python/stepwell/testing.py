@@ -19,7 +19,16 @@ __all__ = ["TestContext"]
 
 
 class TestContext(Context[Any]):
-    """A context that keeps everything in memory. Pass it to a step yourself, or have `run` call the step."""
+    """A context that keeps everything in memory. Pass it to a step yourself, or have `run` call the step.
+
+    For example::
+
+        ctx = TestContext(state={"closed": []})
+        ctx.replies("tickets", "title", "A leak")
+        ctx.answer("yes")
+        ctx.run(close, Ticket(id=7))
+        assert ctx.state == {"closed": [7]}
+    """
 
     __test__ = False  # pytest would take the class for a group of tests.
 
@@ -30,8 +39,7 @@ class TestContext(Context[Any]):
         super().__init__(self._memory)
         self.sent: list[Event] = []
         """The events that were sent, in order."""
-        self.sent_to: list[str | None] = []
-        """The step that each of `sent` was addressed to, if any."""
+        self._targets: list[str | None] = []
         self.published: list[Event] = []
         """The events that were published, in order."""
         self.prompts: list[Event] = []
@@ -51,9 +59,13 @@ class TestContext(Context[Any]):
         return self._memory.calls
 
     @property
-    def slept(self) -> float:
-        """The seconds that sleeps, and waits that timed out, would have taken."""
-        return self._memory.slept_ms / 1000
+    def sleeps(self) -> list[float]:
+        """The length of each sleep, in seconds. None takes any time."""
+        return self._memory.sleeps
+
+    def sent_to(self, step: str) -> list[Event]:
+        """The events that were sent to `step` by name."""
+        return [event for event, target in zip(self.sent, self._targets, strict=True) if target == step]
 
     def resource(self, name: str, method: str, respond: Callable[[Any], Any]) -> None:
         """Scripts a method of a resource. `respond` gets the arguments, and gives the result or raises `Failure`."""
@@ -100,7 +112,7 @@ class TestContext(Context[Any]):
         except BaseException:
             state, sent = self._committed
             self._memory.update((), "set", state or "{}")
-            del self.sent[sent:], self.sent_to[sent:]
+            del self.sent[sent:], self._targets[sent:]
             raise
         finally:
             self._state.forget()
@@ -109,7 +121,7 @@ class TestContext(Context[Any]):
     def send(self, event: Event, step: str | None = None) -> None:
         super().send(event, step)
         self.sent.append(_copy(event))
-        self.sent_to.append(step)
+        self._targets.append(step)
 
     def publish(self, event: Event) -> None:
         if event.__role__ == "stop":

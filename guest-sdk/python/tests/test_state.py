@@ -1,22 +1,35 @@
 """The state, and values that are changed in place."""
 
+import json
+from contextlib import nullcontext
+from pathlib import Path
+
 import pytest
 
 from stepwell import Context, Data, Failure, Field, StartEvent, step
 from stepwell.testing import TestContext
 
+CASES = json.loads((Path(__file__).parents[2] / "state-changes.json").read_text())
 
-def test_each_kind_of_change():
-    ctx = TestContext(state={"gone": 1})
-    ctx.add(["totals", "sum"], 2)
-    ctx.append("seen", 1)
-    ctx.merge("totals", {"n": 1})
-    ctx.set("a.b", None)
-    ctx.delete("gone")
-    assert ctx.state == {"totals": {"sum": 2, "n": 1}, "seen": [1], "a.b": None}
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
+def test_a_change_does_what_the_engines_does(case):
+    ctx = TestContext(state=case["state"])
+    with nullcontext() if "then" in case else pytest.raises(Failure, match="does not fit"):
+        getattr(ctx, case["change"])(case["path"], *([case["value"]] if "value" in case else []))
+    assert ctx.state == case.get("then", case["state"])
+
+
+def test_null_is_a_value():
+    ctx = TestContext(state={"a.b": None})
     assert (ctx.get("a.b", 5), ctx.get("gone", 5)) == (None, 5)
-    with pytest.raises(Failure, match="does not fit"):
-        ctx.add("seen", 1)
+
+
+def test_a_change_in_place_shows_above_and_below_its_path():
+    ctx = TestContext(state={"a": {"list": []}, "b": {"list": []}})
+    ctx.get("a")["list"].append(1)
+    ctx.get(["b", "list"]).append(2)
+    assert (ctx.get(["a", "list"]), ctx.get("b")) == ([1], {"list": [2]})
 
 
 def test_a_value_or_a_default_that_is_changed_in_place_is_set():

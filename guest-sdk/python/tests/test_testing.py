@@ -25,7 +25,7 @@ def test_answers_and_resources_are_scripted_and_all_is_recorded():
     ctx.answer(" Yes")
     ctx.resource("cloud", "apply", lambda arguments: arguments["size"] * 2)
     assert ctx.run(deploy, StartEvent(size=2)) == StopEvent(4)
-    assert (ctx.published, ctx.sent, ctx.sent_to) == ([Item(n=0)], [Item(n=1)], ["audit"])
+    assert (ctx.published, ctx.sent, ctx.sent_to("audit")) == ([Item(n=0)], [Item(n=1)], [Item(n=1)])
     assert (ctx.prompts, ctx.calls) == ([InputRequiredEvent(prefix="Deploy web?")], [("cloud", "apply", {"size": 2})])
 
 
@@ -42,7 +42,8 @@ def test_a_wait_takes_only_what_matches():
     ctx = TestContext()
     ctx.answer(Item(n=1), Item(n=2))
     assert ctx.wait(Item, matching={"n": 2}) == Item(n=2)
-    assert (ctx.wait(Item, matching={"n": 2}, timeout=1.5), ctx.slept) == (None, 1.5)
+    ctx.sleep(2.5)
+    assert (ctx.wait(Item, matching={"n": 2}, timeout=1.5), ctx.sleeps) == (None, [2.5])
     with pytest.raises(TimeoutError):
         ctx.wait_for_event(HumanResponseEvent, timeout=1)
     with pytest.raises(AssertionError, match="for ever"):

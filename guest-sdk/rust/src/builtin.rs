@@ -33,11 +33,26 @@ pub struct StopEvent {
 }
 
 impl StopEvent {
+    /// One that gives `result` to the run's caller.
+    ///
     /// # Panics
     ///
-    /// If `result` has no JSON form, as a map whose keys are structs has none.
+    /// If `result` has no JSON form, as NaN and a map whose keys are structs have none.
     pub fn new(result: impl Serialize) -> Self {
-        Self { result: serde_json::json!(result) }
+        let value = serde_json::json!(result);
+        // serde_json makes `null` of NaN without a word.
+        if has_null(&value) {
+            crate::encode::to_string(&result).expect("the result has a JSON form");
+        }
+        Self { result: value }
+    }
+}
+
+fn has_null(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(has_null),
+        Value::Object(fields) => fields.values().any(has_null),
+        _ => value.is_null(),
     }
 }
 

@@ -11,11 +11,29 @@ use crate::bindings::stepwell::step::context::CallInfo as RawInfo;
 use crate::host::Host;
 use crate::private::Result;
 #[cfg(not(target_arch = "wasm32"))]
-use crate::testing::Fake as Host;
+use crate::test_host::TestHost as Host;
 
 /// What a step may ask of the run that called it.
 ///
 /// State changes and sent events take effect together when the step returns or begins a wait, or not at all.
+///
+/// ```
+/// use stepwell_sdk::prelude::*;
+///
+/// #[event] struct Word { text: String }
+///
+/// #[step]
+/// fn tally(ctx: &mut Context, word: Word) -> Result<()> {
+///     ctx.add(["counts", &word.text], 1)?;
+///     Ok(ctx.publish(word)?)
+/// }
+///
+/// # fn main() {
+/// let mut ctx = TestContext::new();
+/// tally(&mut ctx, Word { text: "well".into() }).unwrap();
+/// assert_eq!(ctx.get(["counts", "well"]), Ok(Some(1)));
+/// # }
+/// ```
 pub struct Context {
     pub(crate) host: Host,
 }
@@ -81,5 +99,5 @@ pub(crate) fn to_json(subject: impl Display, value: &impl Serialize) -> Result<S
 }
 
 pub(crate) fn from_json<T: DeserializeOwned>(subject: impl Display, text: &str) -> Result<T> {
-    serde_json::from_str(text).map_err(|error| crate::Failure::misfit(subject, &error))
+    crate::decode::from_str(text).map_err(|error| crate::Failure::misfit(subject, &error))
 }

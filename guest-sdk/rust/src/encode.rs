@@ -1,4 +1,4 @@
-//! Writes JSON exactly as serde_json does, but takes strings 16 bytes at a time.
+//! Writes JSON as serde_json does, but takes strings 16 bytes at a time, and refuses a number that it would make `null`.
 //!
 //! serde_json looks at each byte of a string, which under fuel is most of what a call with a large payload costs, and
 //! has no hook for that. So this stands between it and the value, and writes the longer strings itself.
@@ -112,6 +112,10 @@ macro_rules! pass_on {
     )+};
 }
 
+fn finite<E: ser::Error>(number: f64) -> Result<(), E> {
+    if number.is_finite() { Ok(()) } else { Err(E::custom("NaN and infinity have no JSON form")) }
+}
+
 type Name = &'static str;
 
 impl<'a, S: Serializer> Serializer for Via<'a, S> {
@@ -126,8 +130,16 @@ impl<'a, S: Serializer> Serializer for Via<'a, S> {
         self.0.serialize_str("").inspect(|_| self.1.fill(before, text.as_bytes()))
     }
 
+    fn serialize_f32(self, number: f32) -> Result<S::Ok, S::Error> {
+        finite(number.into()).and_then(|()| self.0.serialize_f32(number))
+    }
+
+    fn serialize_f64(self, number: f64) -> Result<S::Ok, S::Error> {
+        finite(number).and_then(|()| self.0.serialize_f64(number))
+    }
+
     pass_on!(plain:
-        serialize_bool(v: bool) serialize_char(v: char) serialize_bytes(v: &[u8]) serialize_f32(v: f32) serialize_f64(v: f64)
+        serialize_bool(v: bool) serialize_char(v: char) serialize_bytes(v: &[u8])
         serialize_i8(v: i8) serialize_i16(v: i16) serialize_i32(v: i32) serialize_i64(v: i64) serialize_i128(v: i128)
         serialize_u8(v: u8) serialize_u16(v: u16) serialize_u32(v: u32) serialize_u64(v: u64) serialize_u128(v: u128)
         serialize_none() serialize_unit() serialize_unit_struct(name: Name)
@@ -167,6 +179,13 @@ mod tests {
     enum Shape<'a> {
         Tuple(&'a str, Option<char>),
         Fields { text: Option<&'a str>, raw: Box<RawValue>, keyed: BTreeMap<&'a str, (i128, f64)> },
+    }
+
+    #[test]
+    fn a_number_that_is_not_finite_is_refused() {
+        assert!(super::to_string(&[Some(f64::NAN)]).is_err() && super::to_string(&f32::INFINITY).is_err());
+        assert!(std::panic::catch_unwind(|| crate::StopEvent::new([f64::NAN])).is_err());
+        assert_eq!(crate::StopEvent::new([None, Some(0.5)]).result, serde_json::json!([null, 0.5]));
     }
 
     #[test]

@@ -12,6 +12,15 @@ use crate::private::RawFailure;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A failure with a kind, which retry policies and error handlers match on.
+///
+/// ```
+/// use stepwell_sdk::prelude::*;
+///
+/// fn find(id: u32) -> Result<String> {
+///     Err(Failure::new("not-found", format!("there is no ticket {id}")).permanent())?
+/// }
+/// assert_eq!(find(7).unwrap_err().kind, "not-found");
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Failure {

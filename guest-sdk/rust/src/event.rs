@@ -44,7 +44,7 @@ impl<E: Event> Events for E {
     }
 
     fn from_raw(raw: &RawEvent) -> Option<Result<Self>> {
-        (raw.kind == E::KIND).then(|| serde_json::from_str(&raw.payload).map_err(|error| misfit(E::KIND, &error)))
+        (raw.kind == E::KIND).then(|| crate::decode::from_str(&raw.payload).map_err(|error| misfit(E::KIND, &error)))
     }
 
     fn to_raw(&self) -> Result<RawEvent> {

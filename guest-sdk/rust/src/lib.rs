@@ -58,6 +58,7 @@ mod builtin;
 pub mod check;
 pub mod clients;
 mod context;
+mod decode;
 mod encode;
 mod error;
 mod event;
@@ -67,6 +68,8 @@ mod export;
 mod host;
 mod signature;
 mod state;
+#[cfg(not(target_arch = "wasm32"))]
+mod test_host;
 #[cfg(not(target_arch = "wasm32"))]
 mod testing;
 mod wait;
@@ -78,7 +81,62 @@ pub use event::{AnyEvent, Event, Events, Role};
 pub use serde_json::{Value, json};
 pub use signature::{Input, Output};
 pub use state::Key;
-pub use stepwell_macros::{data, event, step};
+/// Lets a struct or an enum be a field of an event, a state value or a resource's argument.
+///
+/// ```
+/// use stepwell_sdk::prelude::*;
+///
+/// #[data] enum Size { Small, Large }
+/// #[event] struct Order { size: Size }
+/// ```
+pub use stepwell_macros::data;
+/// Makes a struct an event, or an enum of events a choice between them.
+///
+/// A struct gets serde's traits, `Debug`, `Clone` and a JSON Schema.
+///
+/// | In `#[event(…)]` | Means |
+/// |---|---|
+/// | `start`, `stop` | the workflow's own input and result. A start event refuses unknown fields |
+/// | `request`, `response` | a question to the outside, and what may come back |
+/// | `by_id`, `answers(A, B)` | for a request: an answer must name it; the kinds that answer it |
+/// | `kind = "name"`, `extends(Parent)` | another kind than the type's name; ancestors, for clients only |
+///
+/// ```
+/// use stepwell_sdk::prelude::*;
+///
+/// #[event]       struct Guess { root: f64 }
+/// #[event(stop)] struct Solved { root: f64 }
+/// #[event]       enum Next { Again(Guess), Done(Solved) }
+///
+/// let next: Next = Guess { root: 1.5 }.into();
+/// assert_eq!(Guess::KIND, "Guess");
+/// ```
+pub use stepwell_macros::event;
+/// Makes a function a step, wired by its signature.
+///
+/// | In `#[step(…)]` | Means | Default |
+/// |---|---|---|
+/// | `workers = 8` | calls at once in one run | 4 |
+/// | `sends(A, B)`, `awaits(A)` | kinds that it sends or prompts with; kinds that it waits for | none |
+/// | `asks` | it uses [`Context::ask`] or [`Context::approve`] | |
+/// | `exclusive` | others' state changes are held back while it works | off |
+/// | `retry(attempts = 3, delay = "1s")` | a failed attempt is made again | no retry |
+/// | `take = 2` | a batch join fires on the second arrival | all |
+/// | `catches(a, b)`, `max_recoveries = 2` | for a step that takes [`StepFailedEvent`] | every step; 1 |
+/// | `limits(memory = "16 MiB")` | lowers its own limits | |
+/// | `mounts("input")`, `resources("db")` | what it needs, so that a missing grant is found at load | |
+/// | `skip_checks(reachability, dead_end)` | wiring checks that do not apply | |
+///
+/// ```
+/// use stepwell_sdk::prelude::*;
+///
+/// #[step(retry(attempts = 3, delay = "1s"), resources("db"))]
+/// fn look_up(ctx: &mut Context, start: StartEvent) -> Result<StopEvent> {
+///     Ok(StopEvent::new(ctx.call::<Value>("db", "find", start.get::<u32>("id")?)?))
+/// }
+/// # fn main() {}
+/// ```
+pub use stepwell_macros::step;
 #[cfg(not(target_arch = "wasm32"))]
 pub use testing::TestContext;
 pub use wait::{EventSet, Wait};

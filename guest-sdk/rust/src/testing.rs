@@ -1,19 +1,15 @@
 //! A run that is only a value, for testing steps natively.
 
-use std::collections::{BTreeMap, VecDeque};
 use std::ops::{Deref, DerefMut};
+use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use crate::bindings::stepwell::step::context::{CallInfo, Change, WaitRequest};
 use crate::context::{from_json, to_json};
-use crate::private::{RawEvent, RawFailure};
-use crate::{Context, Error, Events, Failure};
-
-type Reply<T> = Result<T, RawFailure>;
-type Method = Box<dyn FnMut(&str) -> Result<String, Failure>>;
+use crate::private::RawEvent;
+use crate::{Context, Error, Events};
 
 /// A [`Context`] for plain `cargo test`: no wasm, no engine and no globals.
 ///
@@ -40,22 +36,6 @@ type Method = Box<dyn FnMut(&str) -> Result<String, Failure>>;
 /// ```
 #[derive(Debug)]
 pub struct TestContext(Context);
-
-/// What stands behind a [`Context`] where there is no host.
-#[derive(Default)]
-pub(crate) struct Fake {
-    state: Value,
-    settings: Value,
-    attempt: u32,
-    methods: BTreeMap<(String, String), Method>,
-    /// `None` is a timeout.
-    answers: VecDeque<Option<RawEvent>>,
-    arriving: Vec<RawEvent>,
-    buffers: BTreeMap<String, Vec<RawEvent>>,
-    sent: Vec<(RawEvent, Option<String>)>,
-    published: Vec<RawEvent>,
-    prompts: Vec<RawEvent>,
-}
 
 fn raw(event: &impl Events) -> RawEvent {
     event.to_raw().expect("the event has a JSON form")
@@ -157,6 +137,16 @@ impl TestContext {
     pub fn prompts<E: Events>(&self) -> Vec<E> {
         of_kind(&self.0.host.prompts)
     }
+
+    /// The resource, method and arguments of each call to a scripted resource, in order.
+    pub fn calls(&self) -> &[(String, String, Value)] {
+        &self.0.host.calls
+    }
+
+    /// The length of each sleep. None takes any time.
+    pub fn sleeps(&self) -> &[Duration] {
+        &self.0.host.sleeps
+    }
 }
 
 impl Deref for TestContext {
@@ -170,118 +160,5 @@ impl Deref for TestContext {
 impl DerefMut for TestContext {
     fn deref_mut(&mut self) -> &mut Context {
         &mut self.0
-    }
-}
-
-fn parse(text: &str) -> Value {
-    serde_json::from_str(text).expect("the SDK writes JSON")
-}
-
-fn misfit(path: &[String]) -> RawFailure {
-    Failure::new("bad-state", format!("the change does not fit the value at {path:?}")).permanent().into()
-}
-
-/// The same methods as the WIT's `context`.
-impl Fake {
-    pub fn new() -> Self {
-        Self { state: json!({}), settings: json!({}), attempt: 1, ..Self::default() }
-    }
-
-    pub fn get(&self, path: &[String]) -> Reply<Option<String>> {
-        Ok(path.iter().try_fold(&self.state, |value, key| value.get(key)).map(Value::to_string))
-    }
-
-    pub fn update(&mut self, path: &[String], change: &Change) -> Reply<()> {
-        let value = match (change, self.get(path)?.as_deref().map(parse)) {
-            (Change::Delete, None) => return Ok(()),
-            (Change::Delete, _) => None,
-            (Change::Set(text), _) => Some(parse(text)),
-            (Change::Add(text), old) => {
-                let (old, amount) = (old.unwrap_or(json!(0)), parse(text));
-                let whole = old.as_i64().zip(amount.as_i64()).and_then(|(a, b)| a.checked_add(b)).map(Value::from);
-                Some(whole.or_else(|| Some((old.as_f64()? + amount.as_f64()?).into())).ok_or_else(|| misfit(path))?)
-            }
-            (Change::Append(text), old) => {
-                let mut list = old.unwrap_or(json!([]));
-                list.as_array_mut().ok_or_else(|| misfit(path))?.push(parse(text));
-                Some(list)
-            }
-            (Change::Merge(text), old) => match (old.unwrap_or(json!({})), parse(text)) {
-                (Value::Object(old), Value::Object(new)) => Some(old.into_iter().chain(new).collect()),
-                _ => return Err(misfit(path)),
-            },
-        };
-        let Some((key, parents)) = path.split_last() else {
-            self.state = Some(value.unwrap_or(json!({}))).filter(Value::is_object).ok_or_else(|| misfit(path))?;
-            return Ok(());
-        };
-        let parent = parents
-            .iter()
-            .try_fold(&mut self.state, |value, key| Some(value.as_object_mut()?.entry(key).or_insert(json!({}))));
-        let fields = parent.and_then(Value::as_object_mut).ok_or_else(|| misfit(path))?;
-        match value {
-            Some(value) => fields.insert(key.clone(), value),
-            None => fields.remove(key),
-        };
-        Ok(())
-    }
-
-    pub fn send(&mut self, event: &RawEvent, step: Option<&str>) -> Reply<()> {
-        self.sent.push((event.clone(), step.map(String::from)));
-        Ok(())
-    }
-
-    pub fn publish(&mut self, event: &RawEvent) -> Reply<()> {
-        self.published.push(event.clone());
-        Ok(())
-    }
-
-    pub fn collect(&mut self, kinds: &[String], buffer: &str) -> Reply<Option<Vec<RawEvent>>> {
-        assert!(!self.arriving.is_empty(), "the step collects, so pass its event through `ctx.receive(event)` first");
-        let buffer = self.buffers.entry(buffer.into()).or_default();
-        buffer.append(&mut self.arriving);
-        let mut left = buffer.clone();
-        let take = |kind: &String| Some(left.remove(left.iter().position(|event| event.kind == *kind)?));
-        let set: Option<Vec<_>> = kinds.iter().map(take).collect();
-        Ok(set.inspect(|_| *buffer = left))
-    }
-
-    pub fn wait(
-        &mut self,
-        WaitRequest { kinds, matching, prompt, timeout_ms, .. }: &WaitRequest,
-    ) -> Reply<Option<RawEvent>> {
-        self.prompts.extend(prompt.clone());
-        if kinds.is_empty() {
-            return Ok(None);
-        }
-        let answer = self
-            .answers
-            .pop_front()
-            .unwrap_or_else(|| panic!("the step waits for {kinds:?}: script that with `with_answer`"));
-        let wanted: Map<_, _> =
-            matching.as_deref().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
-        let fits = |event: &RawEvent| {
-            kinds.contains(&event.kind) && wanted.iter().all(|(key, value)| parse(&event.payload)[key] == *value)
-        };
-        assert!(
-            answer.as_ref().map_or(timeout_ms.is_some(), fits),
-            "the step waits for {kinds:?} with {wanted:?}, but gets {answer:?}"
-        );
-        Ok(answer)
-    }
-
-    pub fn call(&mut self, resource: &str, method: &str, arguments: &str) -> Reply<String> {
-        let denied = || {
-            Failure::new("denied", format!("`{resource}.{method}` is not scripted: use `with_resource`")).permanent()
-        };
-        Ok(self.methods.get_mut(&(resource.into(), method.into())).ok_or_else(denied)?(arguments)?)
-    }
-
-    pub fn info(&self) -> CallInfo {
-        CallInfo { run: "test".into(), id: "test/1".into(), attempt: self.attempt }
-    }
-
-    pub fn settings(&self) -> String {
-        self.settings.to_string()
     }
 }

@@ -10,6 +10,16 @@ use crate::private::{Inputs, RawEvent, Result};
 use crate::{Context, Event, Events, HumanResponseEvent, InputRequiredEvent};
 
 /// What a step waits for, besides the kind.
+///
+/// ```
+/// use stepwell_sdk::prelude::*;
+///
+/// #[event(request)]  struct Confirm { order: u32 }
+/// #[event(response)] struct Confirmed { order: u32 }
+///
+/// let mut ctx = TestContext::new().with_answer(Confirmed { order: 7 });
+/// let confirmed: Confirmed = ctx.wait(Wait::new().prompt(Confirm { order: 7 }).matching("order", 7)).unwrap();
+/// ```
 #[derive(Debug, Default)]
 #[must_use]
 pub struct Wait {

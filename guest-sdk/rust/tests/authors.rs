@@ -21,19 +21,11 @@ fn misusing_a_macro_points_at_the_token() {
 }
 
 #[test]
-fn every_change_shows_in_the_state() -> Result<()> {
-    let mut ctx = TestContext::new().with_state(json!({ "n": 1, "gone": 0, "map": { "a": 1 }, "text": "" }));
-    ctx.add("n", 2)?;
-    ctx.add("half", 0.5)?;
-    ctx.append(["new", "list"], "x")?;
-    ctx.merge("map", json!({ "b": 2 }))?;
+fn an_edit_shows_in_the_state_and_a_misfit_has_its_kind() -> Result<()> {
+    let mut ctx = TestContext::new().with_state(json!({ "map": { "a": 1 } }));
     ctx.edit(["map", "a"], |a: &mut u32| *a *= 7)?;
-    ctx.delete("gone")?;
-    assert_eq!(ctx.add("text", 1).unwrap_err().kind, "bad-state");
-    assert_eq!(
-        ctx.state(),
-        &json!({ "n": 3, "half": 0.5, "new": { "list": ["x"] }, "map": { "a": 7, "b": 2 }, "text": "" })
-    );
+    assert_eq!(ctx.add("map", 1).unwrap_err().kind, "bad-state");
+    assert_eq!(ctx.state(), &json!({ "map": { "a": 7 } }));
     Ok(())
 }
 
@@ -56,6 +48,9 @@ fn resources_settings_and_the_attempt_are_scripted() -> Result<()> {
     assert_eq!(ctx.call::<u32>("sums", "half", 8)?, 4);
     assert_eq!(ctx.call::<u32>("sums", "half", 7).unwrap_err().kind, "odd");
     assert_eq!(ctx.call::<u32>("sums", "double", 7).unwrap_err().kind, "denied");
+    assert_eq!(ctx.calls()[1..], [("sums".into(), "half".into(), json!(7))]);
+    ctx.sleep(Duration::from_secs(60))?;
+    assert_eq!(ctx.sleeps(), [Duration::from_secs(60)]);
     assert_eq!((ctx.settings::<Value>()?, ctx.info().attempt), (json!({ "a": 1 }), 2));
     Ok(())
 }

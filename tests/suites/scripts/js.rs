@@ -85,8 +85,26 @@ async fn each_call_has_its_own_chance_and_the_real_time() {
 }
 
 #[tokio::test]
-async fn a_change_in_place_that_is_never_set_fails_the_call() {
-    assert_eq!(failure(act("mutates", &[]).await, Cause::StepError).kind.as_deref(), Some("unsaved-change"));
+async fn a_value_that_is_changed_in_place_is_kept() {
+    let run = load(script("unruly.js")).await.unwrap().start(json!({ "act": "mutates" })).await.unwrap();
+    result(run.finish().await.unwrap());
+    assert_eq!(run.state().await.unwrap(), json!({ "list": [1] }));
+}
+
+#[tokio::test]
+async fn a_wide_number_keeps_its_digits() {
+    let text = r#"
+import { StartEvent, StopEvent, step } from "stepwell";
+export const pass = step({ takes: StartEvent, emits: StopEvent }, ({ ids }, ctx) => {
+  ctx.set("ids", ids);
+  ctx.get("ids").push(ids.map((id) => typeof id));
+  return new StopEvent({ result: ctx.get([]).ids });
+});
+"#;
+    let workflow = load(Component::from_script(Language::JavaScript, "pass.js", text)).await.unwrap();
+    let (wide, round) = (-(1_i64 << 53) - 1, 10_u64.pow(18));
+    let report = run(&workflow, json!({ "ids": [u64::MAX, wide, round] }), &[]).await;
+    assert_eq!(result(report), json!([u64::MAX, wide, round, ["bigint", "bigint", "number"]]));
 }
 
 #[tokio::test]

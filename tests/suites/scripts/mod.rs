@@ -2,6 +2,7 @@
 
 mod js;
 mod python;
+mod state;
 mod together;
 
 use serde_json::Value;

@@ -105,6 +105,7 @@ impl From<String> for Chat {
 /// Whose turn a message is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Speaker {
     /// Instructions.
     System,
@@ -147,6 +148,7 @@ impl Message {
 
 /// A tool that a model may ask for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct Tool {
     /// What the model calls it.
     pub name: String,
@@ -158,9 +160,14 @@ pub struct Tool {
 }
 
 impl Tool {
+    /// A tool whose arguments fit a JSON Schema.
+    pub fn from_schema(name: impl Into<String>, description: impl Into<String>, parameters: Value) -> Self {
+        Self { name: name.into(), description: Some(description.into()), parameters }
+    }
+
     /// A tool whose arguments are a `T`.
     pub fn new<T: JsonSchema>(name: impl Into<String>, description: impl Into<String>) -> Self {
-        Self { name: name.into(), description: Some(description.into()), parameters: schema_of::<T>() }
+        Self::from_schema(name, description, schema_of::<T>())
     }
 }
 
@@ -204,6 +211,7 @@ impl Reply {
 
 /// Tokens, as the server counts them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Usage {
     /// Read.
     pub input: u64,

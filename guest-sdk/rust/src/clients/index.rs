@@ -122,6 +122,7 @@ impl Filter {
 /// A text to be found.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[must_use]
+#[non_exhaustive]
 pub struct Document {
     /// Any string that stays the same for this document.
     pub id: String,

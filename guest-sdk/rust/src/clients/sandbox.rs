@@ -21,6 +21,7 @@ impl Sandbox<'_> {
 /// What a check is written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Language {
     /// Python.
     Python,
@@ -96,8 +97,10 @@ pub struct CheckFinding {
 pub struct CheckFailure {
     /// The document that it was given, if it got so far.
     pub path: Option<String>,
-    /// Such as `error` or `out-of-fuel`.
+    /// Such as `step-error` or `out-of-fuel`.
     pub cause: String,
     /// With the traceback, if there is one.
     pub message: String,
+    /// The end of what the check printed.
+    pub logs: String,
 }
