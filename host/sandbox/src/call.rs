@@ -11,32 +11,48 @@ use crate::bindings::Steps;
 use crate::guest::Guest;
 use crate::{Code, Fault, FaultKind, Host, Mount, Sandbox, wit};
 
-/// Sizes are in bytes.
+/// The bounds of one execution. Sizes are in bytes.
 #[derive(Clone, Copy, Debug)]
 pub struct CallLimits {
+    /// About one for each instruction.
     pub fuel: u64,
+    /// Its memories, tables and folder listings together.
     pub memory: u64,
+    /// Its own time: sleeps count, and waiting for the host does not.
     pub time: Duration,
     /// The most that the guest may pass to the host at once.
     pub output: u64,
+    /// What is kept of stdout and stderr.
     pub log: u64,
 }
 
 /// All that an instance is given.
+#[derive(Debug)]
 pub struct Call<'a, H> {
+    /// The component.
     pub code: &'a Code,
+    /// The only files that it sees.
     pub mounts: Arc<[Mount]>,
+    /// Its bounds.
     pub limits: CallLimits,
+    /// What answers it.
     pub host: Box<H>,
 }
 
+/// What came of an execution.
+#[derive(Debug)]
 pub struct Outcome<T, H: ?Sized> {
     /// What the guest returned, or why it did not.
     pub result: Result<Result<T, wit::Failure>, Box<Fault>>,
+    /// The host that was passed in.
     pub host: Box<H>,
+    /// The fuel that it burnt.
     pub fuel: u64,
+    /// The most bytes that it held.
     pub memory: u64,
+    /// What counted against [`CallLimits::time`].
     pub time: Duration,
+    /// The head and tail of its stdout and stderr.
     pub logs: String,
 }
 
@@ -53,6 +69,7 @@ enum Returned {
 type Running<'a> = std::pin::Pin<Box<dyn Future<Output = Outcome<Returned, dyn Host>> + Send + 'a>>;
 
 impl Sandbox {
+    /// Asks a component for its steps.
     pub async fn describe<H: Host>(&self, call: Call<'_, H>) -> Outcome<wit::Description, H> {
         let outcome = self.enter(call.code, call.mounts, call.limits, call.host, Entry::Describe).await;
         outcome.narrow(
@@ -60,6 +77,7 @@ impl Sandbox {
         )
     }
 
+    /// Calls one step with its events.
     pub async fn run<H: Host>(&self, call: Call<'_, H>, step: &str, events: &[wit::Event]) -> Outcome<wit::Output, H> {
         let outcome = self.enter(call.code, call.mounts, call.limits, call.host, Entry::Run(step, events)).await;
         outcome.narrow(|returned| if let Returned::Output(output) = returned { Some(output) } else { None })
@@ -87,7 +105,12 @@ impl Sandbox {
                 Some(result) => result.map_err(|error| Fault::of(&error, &code.symbols)),
                 None => Err(Fault::new(FaultKind::Timeout)),
             };
-            Outcome { result, host, fuel, memory, time: watch.spent(), logs: wasi.logs() }
+            let logs = match &result {
+                Ok(Ok(_)) => wasi.logs(),
+                Ok(Err(failure)) => wasi.logs_of_failure(&failure.message),
+                Err(_) => wasi.logs_of_failure(""),
+            };
+            Outcome { result, host, fuel, memory, time: watch.spent(), logs }
         })
     }
 }

@@ -14,6 +14,7 @@ const ALLOWANCE: u64 = 16 * MIB;
 const FEWEST_SLOTS: u64 = 4;
 const MOST_SLOTS: u64 = 256;
 
+#[derive(Debug)]
 pub struct Capacity {
     size: u32,
     slots: Arc<Semaphore>,
@@ -25,10 +26,11 @@ pub struct Capacity {
 }
 
 /// The half of the reserve that one tenant's calls may hold together. A call that wants more than that has it alone.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct MemoryShare(Arc<Semaphore>);
 
 /// One execution's hold on the host.
+#[derive(Debug)]
 pub struct Lease {
     capacity: Arc<Capacity>,
     _slot: OwnedSemaphorePermit,

@@ -41,7 +41,8 @@ pub fn config(layout: Layout) -> Config {
         .cranelift_nan_canonicalization(true)
         .wasm_relaxed_simd(false)
         .wasm_memory64(false)
-        .wasm_features(WasmFeatures::THREADS, false)
+        // wasmtime turns these on with cargo features, which any other crate of the program may ask for.
+        .wasm_features(WasmFeatures::THREADS | WasmFeatures::GC_TYPES | WasmFeatures::EXCEPTIONS, false)
         // wasmtime must never read a guest's DWARF: `symbols` says why.
         .wasm_backtrace_details(WasmBacktraceDetails::Disable)
         .wasm_backtrace_max_frames(NonZeroUsize::new(BACKTRACE_FRAMES));

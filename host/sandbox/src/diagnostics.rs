@@ -32,13 +32,16 @@ const RUNTIME: &[&str] = &[
     "_start",
 ];
 
+/// Why a guest did not return.
 #[derive(Debug)]
 pub struct Fault {
+    /// What happened.
     pub kind: FaultKind,
     /// The guest's own frames, innermost first. The names are the guest's words.
     pub backtrace: Vec<String>,
 }
 
+/// What ended a guest. Each message goes on from the step's name.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum FaultKind {
     #[error("the host ended the execution")]
@@ -83,6 +86,17 @@ impl Fault {
     }
 }
 
+/// Whether the machine refused something, which is none of the guest's doing.
+pub fn is_the_hosts(error: &wasmtime::Error) -> bool {
+    #[cfg(unix)]
+    if error.is::<rustix::io::Errno>() {
+        return true;
+    }
+    error.is::<std::io::Error>()
+        || error.is::<wasmtime::OutOfMemory>()
+        || error.is::<wasmtime::PoolConcurrencyLimitError>()
+}
+
 fn classify(error: &wasmtime::Error, frames: &[FrameInfo]) -> FaultKind {
     if let Some(kind) = error.downcast_ref::<FaultKind>() {
         return kind.clone();
@@ -95,14 +109,7 @@ fn classify(error: &wasmtime::Error, frames: &[FrameInfo]) -> FaultKind {
         return too_many_handles;
     }
     let reason = error.root_cause().to_string();
-    #[cfg(unix)]
-    if error.is::<rustix::io::Errno>() {
-        return FaultKind::Host(reason);
-    }
-    if error.is::<std::io::Error>()
-        || error.is::<wasmtime::OutOfMemory>()
-        || error.is::<wasmtime::PoolConcurrencyLimitError>()
-    {
+    if is_the_hosts(error) {
         return FaultKind::Host(reason);
     }
     match error.downcast_ref::<Trap>() {

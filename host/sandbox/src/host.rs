@@ -18,20 +18,29 @@ pub type Pending<'a, T> = Pin<Box<dyn Future<Output = Reply<T>> + Send + 'a>>;
 
 /// Answers the WIT's `context`, and supplies all else that could differ between two executions.
 pub trait Host: Any + Send {
+    /// The WIT's `get`.
     fn get(&mut self, path: Vec<String>) -> Reply<Option<String>>;
+    /// The WIT's `update`.
     fn update(&mut self, path: Vec<String>, change: wit::Change) -> Reply<()>;
+    /// The WIT's `send`.
     fn send(&mut self, event: wit::Event, step: Option<String>) -> Reply<()>;
+    /// The WIT's `publish`.
     fn publish(&mut self, event: wit::Event) -> Reply<()>;
+    /// The WIT's `collect`.
     fn collect(&mut self, kinds: Vec<String>, buffer: String) -> Pending<'_, Option<Vec<wit::Event>>>;
+    /// The WIT's `wait`.
     fn wait(&mut self, request: wit::WaitRequest) -> Reply<Option<wit::Event>>;
     /// Before it blocks it must ask [`Lease::park`], and halt if the answer is no.
     fn call<'a>(&'a mut self, lease: &'a mut Lease, name: String, method: String, json: String) -> Pending<'a, String>;
+    /// The WIT's `info`.
     fn info(&mut self) -> Result<wit::CallInfo, Halt>;
+    /// The WIT's `settings`.
     fn settings(&mut self) -> String;
     /// For an interpreter: its script's name and text.
     fn script(&self) -> Option<(&str, &str)>;
     /// For an interpreter: what it made of that script, to be given back by [`Self::compiled`].
     fn add_compiled(&mut self, _piece: &[u8]) {}
+    /// For an interpreter: all that was added when it described this script.
     fn compiled(&self) -> Option<&[u8]> {
         None
     }

@@ -4,6 +4,7 @@ use wasmtime::ResourceLimiterAsync;
 
 use crate::FaultKind;
 use crate::config::MOST_TABLE_ELEMENTS;
+use crate::diagnostics::is_the_hosts;
 use crate::guest::Guest;
 use crate::hook::{Hooked, at_once, refuse};
 
@@ -38,6 +39,11 @@ impl ResourceLimiterAsync for Guest {
             return at_once(|| false);
         }
         self.grow(desired - current)
+    }
+
+    // By default the guest is told that growth failed, and may go on to a result that depends on the machine's load.
+    fn memory_grow_failed(&mut self, error: wasmtime::Error) -> wasmtime::Result<()> {
+        if is_the_hosts(&error) { Err(error) } else { Ok(()) }
     }
 
     fn table_growing<'own: 'f, 'f>(

@@ -1,5 +1,6 @@
 //! A read-only view of a folder: what it shows, and what it hides.
 
+use std::borrow::Cow;
 use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
@@ -7,10 +8,13 @@ use std::sync::Arc;
 use cap_std::fs::{Dir, File, OpenOptions};
 use globset::{GlobBuilder, GlobMatcher};
 
+/// Why a folder cannot be mounted.
 #[derive(Debug, thiserror::Error)]
 pub enum MountError {
+    /// It cannot be opened, or is private.
     #[error("{0}")]
     Folder(#[from] io::Error),
+    /// A pattern of `only` is no glob.
     #[error("{0}")]
     Pattern(#[from] globset::Error),
 }
@@ -45,6 +49,12 @@ pub(crate) struct Node {
     pub size: Option<u64>,
 }
 
+impl std::fmt::Debug for Mount {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Mount").field("name", &self.0.name).finish_non_exhaustive()
+    }
+}
+
 impl Mount {
     /// Shows `folder` at `/name`. A pattern in `only` with no slash is for a file's name, at any depth.
     pub fn open_ambient(name: &str, folder: &Path, only: &[String], private: &[PathBuf]) -> Result<Self, MountError> {
@@ -61,6 +71,7 @@ impl Mount {
         Ok(Self(Arc::new(View { name: name.into(), dir, only, private: inside })))
     }
 
+    /// Its name, with no slash.
     pub fn name(&self) -> &str {
         &self.0.name
     }
@@ -90,7 +101,7 @@ impl Mount {
             return Ok(Self::root());
         }
         // Whether a hidden thing is missing, forbidden or a link that leads out is hidden too.
-        let target = self.0.dir.canonicalize(&normal).map_err(|_| ErrorKind::NotFound)?;
+        let target = self.0.dir.canonicalize(self.respell(&normal)).map_err(not_found)?;
         let metadata = self.0.dir.metadata(&target)?;
         let target = target.strip_prefix(".").map_or(target.clone(), PathBuf::from);
         let node = Node { path: normal, target, size: metadata.is_file().then(|| metadata.len()) };
@@ -101,12 +112,29 @@ impl Mount {
         }
     }
 
+    /// WASI cannot spell a name that is not UTF-8, so it is listed with U+FFFD. This finds the one name that is so listed.
+    fn respell<'a>(&self, path: &'a Path) -> Cow<'a, Path> {
+        if !path.to_string_lossy().contains(char::REPLACEMENT_CHARACTER) {
+            return path.into();
+        }
+        let real = path.iter().fold(PathBuf::from("."), |folder, part| {
+            let listed = part.to_string_lossy();
+            let entries = listed.contains(char::REPLACEMENT_CHARACTER).then(|| self.0.dir.read_dir(&folder).ok());
+            let names = entries.flatten().into_iter().flatten().flatten().map(|entry| entry.file_name());
+            match &names.filter(|name| name.to_string_lossy() == listed).collect::<Vec<_>>()[..] {
+                [only] => folder.join(only),
+                _ => folder.join(part),
+            }
+        });
+        real.into()
+    }
+
     /// The names in a folder, each with whether it is a folder itself.
     pub(crate) fn list(&self, folder: &Node) -> io::Result<Vec<(String, bool)>> {
         let mut names = Vec::new();
         for entry in self.0.dir.read_dir(Path::new(".").join(&folder.target))? {
             let entry = entry?;
-            let (Ok(name), kind) = (entry.file_name().into_string(), entry.file_type()?) else { continue };
+            let (name, kind) = (entry.file_name(), entry.file_type()?);
             let node = if kind.is_file() || kind.is_dir() {
                 let size = kind.is_file().then_some(0);
                 Some(Node { path: folder.path.join(&name), target: folder.target.join(&name), size })
@@ -114,9 +142,12 @@ impl Mount {
             } else {
                 // A walk follows one link to a folder and no second, and none back up, so it always ends.
                 let leads_round = |node: &Node| folder.path != folder.target || folder.target.starts_with(&node.target);
-                self.find(folder, Path::new(&name)).ok().filter(|node| node.size.is_some() || !leads_round(node))
+                match self.find(folder, Path::new(&name)) {
+                    Err(error) if is_passing(&error) => return Err(error),
+                    found => found.ok().filter(|node| node.size.is_some() || !leads_round(node)),
+                }
             };
-            names.extend(node.map(|node| (name, node.size.is_none())));
+            names.extend(node.map(|node| (name.to_string_lossy().into_owned(), node.size.is_none())));
         }
         names.sort();
         Ok(names)
@@ -157,6 +188,23 @@ impl Pattern {
     }
 }
 
+/// Whether the machine failed, which says nothing of the file.
+fn is_passing(error: &io::Error) -> bool {
+    #[cfg(unix)]
+    {
+        use rustix::io::Errno;
+        if let Some(Errno::MFILE | Errno::NFILE | Errno::IO) = Errno::from_io_error(error) {
+            return true;
+        }
+    }
+    use ErrorKind::{OutOfMemory, StaleNetworkFileHandle, TimedOut};
+    matches!(error.kind(), OutOfMemory | StaleNetworkFileHandle | TimedOut)
+}
+
+fn not_found(error: io::Error) -> io::Error {
+    if is_passing(&error) { error } else { ErrorKind::NotFound.into() }
+}
+
 fn dot_names(path: &Path) -> impl Iterator<Item = &std::ffi::OsStr> {
     path.iter().filter(|name| name.as_encoded_bytes().starts_with(b"."))
 }
@@ -166,4 +214,20 @@ fn resolve(path: &Path) -> PathBuf {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
     let real = |base: &Path| Some(base.canonicalize().ok()?.join(path.strip_prefix(base).ok()?));
     path.ancestors().find_map(real).unwrap_or_else(|| path.clone())
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use rustix::io::Errno;
+
+    use super::*;
+
+    #[test]
+    fn a_host_that_is_out_of_descriptors_does_not_say_that_a_file_is_missing() {
+        let is_missing = |errno: Errno| not_found(errno.into()).kind() == ErrorKind::NotFound;
+        assert_eq!(
+            [Errno::ACCESS, Errno::LOOP, Errno::MFILE, Errno::NOMEM].map(is_missing),
+            [true, true, false, false]
+        );
+    }
 }

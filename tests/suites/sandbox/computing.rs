@@ -83,6 +83,9 @@ async fn an_instance_takes_one_slot_however_many_memories_and_tables_it_has() {
     for _ in 0..11 {
         runs.push(spinning.start(json!({})).await.unwrap());
     }
+    while engine.instances() < 11 {
+        tokio::task::yield_now().await;
+    }
     passes(&quick, json!({}), &[]).await;
     assert_eq!(engine.instances(), 11);
     for run in runs {

@@ -45,9 +45,10 @@ async fn an_import_that_the_host_lacks_is_named() {
 }
 
 #[tokio::test]
-async fn threads_and_relaxed_simd_are_off() {
+async fn threads_relaxed_simd_exceptions_and_collected_types_are_off() {
     let relaxed = "(drop (i32x4.relaxed_trunc_f32x4_s (v128.const i32x4 0 0 0 0)))";
-    for guest in [Wat { items: "(memory 1 1 shared)", ..Wat::default() }, Wat { in_run: relaxed, ..Wat::default() }] {
+    let items = ["(memory 1 1 shared)", "(tag)", "(type (struct))"].map(|items| Wat { items, ..Wat::default() });
+    for guest in items.into_iter().chain([Wat { in_run: relaxed, ..Wat::default() }]) {
         assert!(refused(guest.bytes()).await.contains("uses what the sandbox does not allow"));
     }
 }

@@ -124,7 +124,24 @@ async fn a_mount_never_shows_the_cache() {
 async fn a_component_sees_only_the_mounts_that_it_was_granted() {
     let tree = tree();
     let workflow = load(alone("a", unruly()).mount("input", Mount::new(tree.path()))).await;
-    assert_eq!(read(&workflow, "/input/secret.txt").await, None);
+    let input = |path: &str| json!({ "do": "read", "path": path });
+    let logs = fails(&workflow, input("/input/secret.txt"), &[], Cause::StepError).await.logs;
+    insta::assert_snapshot!(logs, @r#"[The component has no mounts, so it sees no files. A manifest grants one with `mounts = ["NAME"]`.]"#);
+    let workflow = mounting(Mount::new(tree.path())).await;
+    let logs = fails(&workflow, input("/other/secret.txt"), &[], Cause::StepError).await.logs;
+    assert!(logs.starts_with("[The component sees only /input, less dot-files"), "{logs}");
+    assert_eq!(fails(&workflow, input("/input"), &[], Cause::StepError).await.logs, "");
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_name_that_is_not_text_is_not_passed_over() {
+    use std::os::unix::ffi::OsStrExt;
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join(std::ffi::OsStr::from_bytes(b"\xfc.tf")), "found").unwrap();
+    let workflow = mounting(Mount::new(folder.path())).await;
+    assert_eq!(walk(&workflow).await, json!(["/input/\u{fffd}.tf"]));
+    assert_eq!(read(&workflow, "/input/\u{fffd}.tf").await.as_deref(), Some("found"));
 }
 
 #[tokio::test]

@@ -1,6 +1,7 @@
 //! Compiles a component, on a thread or in a child process that can be stopped.
 
 use std::io::{Read, Write};
+use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::Arc;
 
@@ -21,6 +22,12 @@ const CHILD_MEMORY: u64 = 4 << 30;
 ///
 /// A compile on a thread cannot be stopped: after `compile_timeout` the load fails, but the thread runs on. One in a
 /// child process is killed, and on Unix is also held to 4 GiB.
+///
+/// ```
+/// # use stepwell_sandbox::CompilerProcess;
+/// // The first line of `main`. Give the value to the engine's builder.
+/// let compiler = CompilerProcess::enter();
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct CompilerProcess(());
 
@@ -75,8 +82,14 @@ async fn on_thread(layout: Layout, bytes: Arc<[u8]>) -> Result<Vec<u8>, LoadErro
     artifact.map_err(|error| LoadError::Invalid(reason(&error)))
 }
 
+/// An upgrade may have replaced the program's file while it runs. Linux then names a path that is gone.
+fn own_program() -> std::io::Result<PathBuf> {
+    let path = std::env::current_exe()?;
+    Ok(if cfg!(target_os = "linux") && !path.exists() { "/proc/self/exe".into() } else { path })
+}
+
 async fn in_child(layout: Layout, bytes: &[u8]) -> std::io::Result<Result<Vec<u8>, LoadError>> {
-    let mut child = tokio::process::Command::new(std::env::current_exe()?)
+    let mut child = tokio::process::Command::new(own_program()?)
         .env(VARIABLE, format!("{layout:?}"))
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())

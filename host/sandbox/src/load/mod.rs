@@ -26,11 +26,12 @@ use crate::symbols::Symbols;
 const PACKAGE: &str = "stepwell:step/";
 const HANDLER: &str = "stepwell:step/handler@0.1.0";
 
-/// The SHA-256 of a component.
+/// A SHA-256, such as a component's. It is displayed in hex.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Digest([u8; 32]);
 
 impl Digest {
+    /// The digest of `bytes`.
     pub fn of(bytes: &[u8]) -> Self {
         Self(Sha256::digest(bytes).into())
     }
@@ -60,7 +61,7 @@ impl fmt::Display for Digest {
     }
 }
 
-/// Each message goes on from the component's name. Names in it are the guest's words.
+/// Why a component cannot be used. Each message goes on from the component's name. Names in it are the guest's words.
 #[derive(Debug, thiserror::Error)]
 pub enum LoadError {
     #[error("is not WebAssembly. Give a component that was built for `wasm32-wasip2`")]
@@ -91,11 +92,17 @@ pub struct Code {
     pub(crate) symbols: Symbols,
 }
 
+impl std::fmt::Debug for Code {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Code").finish_non_exhaustive()
+    }
+}
+
 /// The code that is in use, so that loading it twice costs nothing.
 pub(crate) type Loaded = Mutex<HashMap<Digest, Weak<Code>>>;
 
 impl Sandbox {
-    /// `digest` must be that of `bytes`.
+    /// Checks, compiles and links a component, or takes it from the cache. `digest` must be that of `bytes`.
     pub async fn load(&self, digest: Digest, bytes: Arc<[u8]>) -> Result<Arc<Code>, LoadError> {
         if let Some(code) = self.loaded.lock().get(&digest).and_then(Weak::upgrade) {
             return Ok(code);

@@ -11,13 +11,16 @@ use super::files::{Files, Handle};
 use crate::Mount;
 
 /// A digest of each file and folder, by its path in the guest. A folder's ends with a slash.
+#[derive(Debug)]
 pub struct Census {
+    /// All that another host needs, for [`Self::new`].
     pub digests: BTreeMap<String, String>,
     /// Each file's metadata when it was found to match, so that it is read whole only once.
     matched: Mutex<HashMap<String, String>>,
 }
 
 impl Census {
+    /// One that was taken elsewhere.
     pub fn new(digests: BTreeMap<String, String>) -> Self {
         Self { digests, matched: Mutex::default() }
     }

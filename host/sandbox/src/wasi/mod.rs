@@ -53,6 +53,23 @@ impl Wasi {
     pub fn logs(&self) -> String {
         self.log.as_ref().map(log::Sink::text).unwrap_or_default()
     }
+
+    /// The log, and if the guest speaks of a missing file, a line on what it can see.
+    ///
+    /// A guest's own library refuses a path outside its mounts, so the host is never asked and has only those words.
+    pub fn logs_of_failure(&self, message: &str) -> String {
+        let logs = self.logs();
+        if ![message, &logs].iter().any(|text| text.contains("No such file or directory")) {
+            return logs;
+        }
+        let mounts: Vec<_> = self.mounts.iter().map(|mount| format!("/{}", mount.name())).collect();
+        let sees = match &mounts.join(", ")[..] {
+            "" => "has no mounts, so it sees no files. A manifest grants one".into(),
+            all => format!("sees only {all}, less dot-files and what `only` leaves out. A manifest grants more"),
+        };
+        let gap = if logs.is_empty() || logs.ends_with('\n') { "" } else { "\n" };
+        format!("{logs}{gap}[The component {sees} with `mounts = [\"NAME\"]`.]\n")
+    }
 }
 
 impl WasiView for Guest {
