@@ -22,8 +22,8 @@ pub fn expand(arguments: TokenStream, item: TokenStream) -> syn::Result<TokenStr
         _ => (inputs.iter().map(|ty| quote_spanned!(ty.span()=> wiring.joins::<#ty>();)).collect(), quote!(next)),
     };
     let arguments = parameters.iter().map(|parameter| match parameter {
-        Some(ty) => quote_spanned!(ty.span()=> inputs.#take::<#ty>()?),
-        None => quote!(context),
+        Some(ty) => quote_spanned!(ty.span()=> __stepwell_inputs.#take::<#ty>()?),
+        None => quote!(__stepwell_context),
     });
     let output = match &function.sig.output {
         ReturnType::Default => quote!(()),
@@ -54,12 +54,12 @@ pub fn expand(arguments: TokenStream, item: TokenStream) -> syn::Result<TokenStr
                 #(wiring.awaits::<#awaits>();)*
             }
 
-            #[allow(unused_variables)]
+            // These names hide no step. `self::` would not find one that is inside a function.
             fn stepwell_enter_step(
-                context: &mut ::stepwell_sdk::Context,
-                inputs: &mut #private::Inputs,
+                __stepwell_context: &mut ::stepwell_sdk::Context,
+                __stepwell_inputs: &mut #private::Inputs,
             ) -> #private::Result<#private::RawOutput> {
-                #gives::encode(self::#ident(#(#arguments),*))
+                #gives::encode(#ident(#(#arguments),*))
             }
         }
     })

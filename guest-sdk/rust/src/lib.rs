@@ -134,7 +134,6 @@ pub use stepwell_macros::event;
 /// fn look_up(ctx: &mut Context, start: StartEvent) -> Result<StopEvent> {
 ///     Ok(StopEvent::new(ctx.call::<Value>("db", "find", start.get::<u32>("id")?)?))
 /// }
-/// # fn main() {}
 /// ```
 pub use stepwell_macros::step;
 #[cfg(not(target_arch = "wasm32"))]

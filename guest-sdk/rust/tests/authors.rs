@@ -82,3 +82,16 @@ fn collect_keeps_its_buffer_between_calls() -> Result<()> {
     assert_eq!(sets, [None, Some(vec![Item { n: 0 }, Item { n: 1 }]), None]);
     Ok(())
 }
+
+#[test]
+fn a_step_may_be_inside_a_function_and_have_any_name() {
+    #[step]
+    fn context(_: &mut Context, item: Item) -> Item {
+        item
+    }
+    #[step]
+    fn inputs(item: Item) -> Item {
+        item
+    }
+    assert_eq!(context(&mut TestContext::new(), inputs(Item { n: 1 })), Item { n: 1 });
+}
