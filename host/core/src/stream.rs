@@ -59,6 +59,7 @@ pub enum Item {
 
 /// Which call a preview or a traced entry is about.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Trace {
     /// The step.
     pub step: Name,
@@ -103,6 +104,7 @@ pub struct Request {
 /// How a run ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Ending {
     /// With this stop event.
     Completed(Event),

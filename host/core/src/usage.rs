@@ -56,6 +56,7 @@ impl AddAssign for Usage {
 
 /// A model's tokens, as its server counts them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Tokens {
     /// Those of the prompts.
     pub input: u64,

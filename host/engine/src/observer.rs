@@ -125,6 +125,7 @@ pub struct ObservedResourceCall {
 
 /// What came of a resource call.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum ResourceOutcome<'a> {
     /// It gave a result.
     Returned,

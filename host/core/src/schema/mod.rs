@@ -73,7 +73,7 @@ impl Schema {
     }
 
     /// `patterns` counts those in the schemas of the same author.
-    pub fn new(source: Value, patterns: &mut usize) -> Result<Self, String> {
+    pub(crate) fn new(source: Value, patterns: &mut usize) -> Result<Self, String> {
         let cost = cost::measure(&source)?;
         *patterns += cost.patterns;
         if cost.patterns > 0 && *patterns > MOST_PATTERNS {

@@ -152,6 +152,7 @@ impl RunInfo {
 /// ```
 #[must_use]
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Query {
     /// Only those of the workflow with this name.
     pub workflow: Option<String>,

@@ -24,11 +24,6 @@ impl Engine {
         self.keeper()?.ask(move |store| store.run(&id)).await
     }
 
-    #[doc(hidden)]
-    pub async fn run(&self, id: &str) -> Result<Option<RunInfo>, Error> {
-        self.run_info(id).await
-    }
-
     /// Stored runs, newest first. Listing from before a run that is not there is an error, not the end of the list.
     pub async fn runs(&self, query: Query) -> Result<Vec<RunInfo>, Error> {
         let before = query.before.clone();
