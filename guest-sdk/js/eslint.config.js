@@ -14,7 +14,7 @@ export default [
   { files: ["host/server/page/*.js"], rules: { "no-undef": "off" } },
   // These run only in Node.js.
   {
-    files: ["**/*.mjs", "**/test-host.js"],
+    files: ["**/*.mjs", "**/memory-host.js"],
     languageOptions: globals("Buffer", "process", "TextDecoder", "TextEncoder"),
   },
 ];

@@ -4,7 +4,7 @@ import { HumanResponseEvent } from "./builtin.js";
 import { Context, SAVE } from "./context.js";
 import { permanent } from "./failure.js";
 import { fromJson, toJson } from "./json.js";
-import { TestHost } from "./test-host.js";
+import { TestHost } from "./memory-host.js";
 
 /** @import { Event } from "./event.js" */
 
@@ -23,7 +23,7 @@ export class TestContext extends Context {
   /** @type {(string | undefined)[]} For each of `sent`, the step that it was addressed to. */
   #targets = [];
 
-  /** @param {import("./test-host.js").Setup} [setup] */
+  /** @param {import("./memory-host.js").Setup} [setup] */
   constructor(setup = {}) {
     const answers = setup.answers?.map((each) =>
       typeof each === "string" ? new HumanResponseEvent({ response: each }) : each,

@@ -94,7 +94,8 @@ pub fn say_reloaded(name: &str, outcome: Result<(), stepwell::Error>) {
 }
 
 async fn listen(address: &str, access: &Access) -> Result<tokio::net::TcpListener> {
-    let address = tokio::net::lookup_host(address).await?.next().context("it has no address")?;
+    let remedy = "give a host and a port, such as `127.0.0.1:8080`";
+    let address = tokio::net::lookup_host(address).await.context(remedy)?.next().context("it has no address")?;
     access.check(address)?;
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     socket.set_reuseaddr(cfg!(unix))?;

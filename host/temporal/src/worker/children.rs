@@ -70,7 +70,7 @@ impl Activities {
             )
         };
         let time_left = invocation.time_left.saturating_sub(Duration::from_micros(job.followed));
-        let returned = |result| Happening::Returned { ticket, result, micros: micros(), tokens: Default::default() };
+        let returned = |result| Happening::returned(ticket, result, micros(), Default::default());
         let last = match tokio::time::timeout(time_left, follow).await {
             Ok(Ok(ended)) => ended.map(|ended| ended.map_or_else(Happening::Failed, returned)),
             Ok(Err(Unfollowed::Refused(error))) => Some(returned(Err(error))),
