@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use stepwell::{Engine, Lent, Manifest, ResourceCall, StepError};
+use stepwell::{Component, Engine, Language, Lent, Limit, Manifest, ResourceCall, StepError};
 use stepwell_tests::{engine, root};
 
 const ENDLESS: &str = "function validate(doc) { while (doc.data.spin); return 'seen'; }";
@@ -78,6 +78,21 @@ async fn whatever_is_wrong_with_the_source_is_a_failure_in_the_report() {
             "{report}"
         );
     }
+}
+
+#[tokio::test]
+async fn the_fuel_of_a_check_counts_as_the_runs() {
+    const FUEL: u64 = 2_000_000_000;
+    const STEP: &str = "from stepwell import Context, StartEvent, StopEvent, step\n\
+        @step\n\
+        def ask(ctx: Context, start: StartEvent) -> StopEvent: return StopEvent(ctx.call('box', 'check', start.trial))";
+    let step = Component::from_script(Language::Python, "ask.py", STEP).resource("box");
+    let table = json!({ "kind": "sandbox", "limits": { "fuel": FUEL, "timeout": "1h", "run_timeout": "1h" } });
+    let workflow = engine().build().unwrap().load(Manifest::new("a").component("a", step).resource("box", table)).await;
+    let trial = json!({ "language": "js", "source": ENDLESS, "documents": [{ "path": "a.yaml", "text": "spin: 1" }] });
+    let run = workflow.unwrap().start(json!({ "trial": trial })).limit(Limit::RunFuel, FUEL / 2).await.unwrap();
+    let report = run.finish().await.unwrap();
+    assert_eq!(report.failure.unwrap().limit, Some(Limit::RunFuel));
 }
 
 #[tokio::test]
