@@ -104,6 +104,32 @@ async fn it_gives_up_after_its_last_turn_in_which_an_unusable_reply_counts() {
 }
 
 #[tokio::test]
+async fn a_call_that_is_written_as_text_is_no_answer() {
+    let written = [
+        "Let me see. <tool_call>add</tool_call>",
+        "```json\n{\"name\": \"add\", \"arguments\": {\"a\": 1}}\n```",
+        r#"{"parameters": {"a": 1}, "name": "add"}"#,
+        "Thought: a sum\nAction: add\nAction Input: 1, 2",
+        "[add(a=1, b=2)]",
+    ];
+    let answer = r#"add(1, 2) gave {"name": "add", "sum": 3}, with no `<tool_call>`."#;
+    let llm = ScriptedLlm::replying(written.into_iter().chain([answer]).map(Reply::text)).await;
+    assert_eq!(result(&start(agent(&llm), task("Add")).await).await, json!({ "answer": answer, "turns": 6 }));
+    assert!(last_turn(&llm.requests()[1]).contains("nothing was called"));
+
+    let llm = ScriptedLlm::replying([Reply::text(written[0])]).await;
+    let message = failure(&start(brief_agent(&llm), task("Add")).await, "gave-up").await.message;
+    assert!(message.contains("wrote a tool call as text"), "{message}");
+}
+
+#[tokio::test]
+async fn the_model_is_told_of_a_block_that_is_not_text() {
+    let llm = ScriptedLlm::replying([Reply::tool_calls([("picture", json!({}))]), Reply::text("A dot.")]).await;
+    result(&start(brief_agent(&llm).resource("local", json!({ "allow": ["picture"] })), task("Look")).await).await;
+    assert_eq!(last_turn(&llm.requests()[1]), "a dot\n(image: not shown)");
+}
+
+#[tokio::test]
 async fn it_remembers_its_latest_tasks_and_nothing_else() {
     let llm = ScriptedLlm::start(|request| Reply::text(last_turn(request).to_uppercase())).await;
     let (workflow, mut state) = (engine().build().unwrap().load(brief_agent(&llm)).await.unwrap(), json!({}));
