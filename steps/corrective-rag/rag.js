@@ -130,16 +130,23 @@ function claimsOf(text) {
     .replace(/```[^]*?```/g, "")
     .replace(/`[^`\n]*`/g, (code) => code.replace(/[[\]]/g, " "))
     .replace(/^\s*\d+[.)]\s/gm, "")
-    .replace(/([.!?])((?: *\[[\d, ]+\])+)/g, "$2$1");
-  return prose.split(/(?<=[.!?])\s+|\n/).map((sentence) => ({
+    .replace(/([.!?。！？])((?: *\[[\d, ]+\])+)/g, "$2$1");
+  return prose.split(/(?<=[.!?])\s+|(?<=[。！？])|\n/).map((sentence) => ({
     text: sentence.replace(CITATION, " ").trim(),
     cites: [...sentence.matchAll(CITATION)].flatMap((match) => match[1].split(",").map(Number)),
   }));
 }
 
 const figuresOf = (text) => text.replace(/(?<=\d),(?=\d{3})/g, "").match(/\d+(?:\.\d+)*/g) ?? [];
+const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}]+/gu;
+
 /** Words of under four letters say little, and a word's start survives most inflections. */
-const stemsOf = (text) => (text.toLowerCase().match(/\p{L}{4,}/gu) ?? []).map((word) => word.slice(0, 4));
+function stemsOf(text) {
+  const spaced = text.toLowerCase().replace(UNSPACED, " ");
+  // Where no space shows a word's start, each pair of characters stands for a word, as in the index.
+  const pairs = (text.match(UNSPACED) ?? []).flatMap(([...run]) => run.slice(1).map((next, at) => run[at] + next));
+  return [...(spaced.match(/\p{L}{4,}/gu) ?? []).map((word) => word.slice(0, 4)), ...pairs];
+}
 
 /** Why the citations do not hold, if they do not. A sentence with none must rest on those of the others. */
 function faultOf(claims, cited, passages, question) {

@@ -12,10 +12,11 @@ use tempfile::TempDir;
 use super::scripted::{failure, last_turn, manifest, result, start, turns};
 
 /// Each with the grade that the model gives it.
-const PASSAGES: [(&str, &str, u8); 4] = [
+const PASSAGES: [(&str, &str, u8); 5] = [
     ("refunds.md", "A refund is paid within 14 days of the parcel's return.", 3),
     ("cards.md", "A refund goes to the card that paid. Each refund has a refund number.", 2),
     ("jobs.md", "The refund desk is hiring. Money is good.", 1),
+    ("tuikuan.md", "退款会在包裹退回后的两周内支付。", 3),
     ("manual", "Gift vouchers last 2 years.", 3),
 ];
 
@@ -52,7 +53,7 @@ impl Rag {
         let document =
             |(path, text, _): &_| json!({ "id": path, "text": text, "payload": { "path": path, "line": 1 } });
         let upsert =
-            ResourceCall::new("upsert", json!({ "documents": Vec::from_iter(PASSAGES[..3].iter().map(document)) }));
+            ResourceCall::new("upsert", json!({ "documents": Vec::from_iter(PASSAGES[..4].iter().map(document)) }));
         engine().build().unwrap().resource(&manifest, "index").unwrap().call(upsert).await.unwrap();
         Self { llm, manifest, _index: folder }
     }
@@ -118,7 +119,7 @@ async fn poor_passages_lead_to_another_query_and_are_not_graded_twice() {
 #[tokio::test]
 async fn then_it_turns_to_the_documentation_endpoint() {
     let search = async |RawQuery(query): RawQuery| {
-        let result = json!({ "url": query, "title": "Vouchers", "summary": PASSAGES[3].1 });
+        let result = json!({ "url": query, "title": "Vouchers", "summary": PASSAGES[4].1 });
         Json(json!({ "total": 1, "words": ["a"], "documents": [result, null] }))
     };
     let docs = Loopback::start(Router::new().route("/search", get(search)));
@@ -148,6 +149,13 @@ async fn the_model_may_find_no_answer_in_good_passages() {
 async fn unusable_grades_and_queries_are_notes() {
     let rag = Rag::scripted(|request| if job(request) == "Grade" { Reply::text("good") } else { Reply::cut_off("{") });
     assert_snapshot!(result(&rag.await.ask("hiring").await).await, @r#"{"found":false,"answer":"Nothing was found that answers the question.","citations":[],"searches":[{"place":"index","query":"hiring"}],"notes":["jobs.md:1 could not be graded: the reply was unusable (bad-reply)","the query was not rewritten: the reply was unusable (cut-off)"]}"#);
+}
+
+#[tokio::test]
+async fn an_answer_in_a_script_without_spaces_is_checked_too() {
+    let answers = ["包裹退回后两周内支付。[1]运费由商家承担。", "一般是包裹退回后两周内支付。[1]"];
+    let rag = Rag::new("", answers.map(Reply::text)).await;
+    assert_eq!(result(&rag.ask("退款").await).await["answer"], answers[1]);
 }
 
 #[tokio::test]
