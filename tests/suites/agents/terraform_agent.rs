@@ -147,7 +147,7 @@ async fn a_repair_is_given_the_right_arguments_and_its_own_providers_examples_bu
     user: Avoid these mistakes:
     - `google_storage_bucket` requires the argument `location`
     - `versioning` in `google_storage_bucket` requires the argument `enabled`
-    - `versioning` in `google_storage_bucket` has no argument `on`
+    - `versioning` in `google_storage_bucket` has no argument `on` in version 7.33.0
     - hashicorp/google 7.33.0 has no resource type `google_pubsub_topik`; did you mean `google_pubsub_topic`?
 
     From the provider's schema:
@@ -184,7 +184,7 @@ async fn a_made_up_type_is_answered_with_the_real_one() {
 async fn it_gives_up_at_the_bound_and_keeps_the_last_attempt() {
     let agent = Agent::new(["a", "b", "c", "name"].map(|name| fenced(&with_argument(name)))).await;
     let failure = agent.report(json!({ "topic": "alerts", "tries": 3 })).await.failure.unwrap();
-    assert_snapshot!(failure.message, @"step `validate` failed: gave up after try 3: no try was valid, and `tries` allows no more. Its first error: line 2: `aws_sns_topic` has no argument `c` [unknown-argument]");
+    assert_snapshot!(failure.message, @"step `validate` failed: gave up after try 3: no try was valid, and `tries` allows no more. Its first error: line 2: `aws_sns_topic` has no argument `c` in version 6.46.0 [unknown-argument]");
     assert_eq!(
         (failure.kind.as_deref(), text(&details(&failure)["code"])),
         (Some("out-of-tries"), &*with_argument("c"))
@@ -197,7 +197,7 @@ async fn it_gives_up_early_on_an_error_that_comes_back_on_another_line() {
     let moved = format!("# Moved\n{}", with_argument("a"));
     let agent = Agent::new([&with_argument("a"), &with_argument("b"), &moved, GOOD].map(fenced)).await;
     let failure = agent.report(json!({ "topic": "alerts", "tries": 10 })).await.failure.unwrap();
-    assert_snapshot!(failure.message, @"step `validate` failed: gave up after try 3: the model made the same errors again. Its first error: line 3: `aws_sns_topic` has no argument `a` [unknown-argument]");
+    assert_snapshot!(failure.message, @"step `validate` failed: gave up after try 3: the model made the same errors again. Its first error: line 3: `aws_sns_topic` has no argument `a` in version 6.46.0 [unknown-argument]");
     assert_eq!((failure.kind.as_deref(), text(&details(&failure)["code"])), (Some("repeated-error"), &*moved));
     assert_eq!((agent.llm.requests().len(), agent.has_written()), (3, false));
 }

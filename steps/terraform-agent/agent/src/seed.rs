@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use include_dir::{Dir, include_dir};
 use stepwell_sdk::clients::{Document, Filter};
 use stepwell_sdk::prelude::*;
-use terraform_rules::schema::Catalog;
+use terraform_rules::schema::{Catalog, Table};
 
 use crate::Provider;
 
@@ -17,16 +17,24 @@ pub const KINDS: [&str; 2] = ["resource", "data"];
 /// Levels of nested blocks. A few types nest so deeply that all their paths would be most of the index.
 const DEPTH: usize = 2;
 const BATCH: usize = 500;
+/// Goes up whenever the same schema would give other documents.
+const LAYOUT: u32 = 1;
 
 /// Gives the seeds' edition, once all of them are in the index.
 ///
 /// Ids are stable, and nothing but the seeds themselves says that seeding is done. So runs that seed at once write the
 /// same documents, and what a killed run began is finished by the next.
 pub fn seed(ctx: &mut Context, provider: Provider) -> Result<String> {
-    let seeds: Vec<_> = types(provider).into_iter().chain(examples(provider)).collect();
-    let edition = fingerprint(json!(seeds).to_string());
+    let catalog = Catalog::shipped();
+    let table = catalog.get(&provider.source()).expect("terraform-check ships this provider's schema");
+    let examples: Vec<_> = examples(provider).collect();
+    // Of what the seeds are made from, since making them is most of a run's work and few runs need them.
+    let edition =
+        fingerprint((LAYOUT, provider.name(), table.version(), table.text().len(), json!(examples).to_string()));
+    let count = KINDS.iter().flat_map(|kind| table.types(kind)).count() + examples.len();
     let mut index = ctx.index("index");
-    if index.count(Filter::new().is("edition", &*edition))? < seeds.len() as u64 {
+    if index.count(Filter::new().is("edition", &*edition))? < count as u64 {
+        let seeds = [types(table), examples].concat();
         for batch in seeds.chunks(BATCH) {
             let stamp = |seed: &Document| seed.clone().with("provider", provider.name()).with("edition", &*edition);
             index.upsert(batch.iter().map(stamp))?;
@@ -42,9 +50,7 @@ pub fn fingerprint(value: impl Hash) -> String {
 }
 
 /// Only a type's name is searched, so that a long list of arguments does not hide it.
-fn types(provider: Provider) -> Vec<Document> {
-    let catalog = Catalog::shipped();
-    let table = catalog.get(&provider.source()).expect("terraform-check ships this provider's schema");
+fn types(table: &Table) -> Vec<Document> {
     let document = |kind: &str, name: &str| {
         let key = format!("{kind}.{name}");
         let outline = table.outline(&key, DEPTH);

@@ -54,7 +54,8 @@ impl Table {
         &self.text
     }
 
-    pub(crate) fn version(&self) -> Option<&str> {
+    /// The provider's, if that is known.
+    pub fn version(&self) -> Option<&str> {
         self.lines_from("version").next().and_then(|line| line.strip_prefix("version "))
     }
 

@@ -80,7 +80,7 @@ impl Checker<'_> {
         let Attribute { pos, name, value, from_json } = attribute;
         match shape.entry(name) {
             None => {
-                let hint = self.report.hint(name, settable(shape).chain(subject.meta.arguments.iter().copied()));
+                let hint = self.hint(name, settable(shape).chain(subject.meta.arguments.iter().copied()));
                 let message = format!("{} has no argument `{name}`{hint}", subject.name);
                 self.report.add(*pos, Rule::UnknownArgument, subject.basis, &message);
             }
@@ -112,7 +112,7 @@ impl Checker<'_> {
             Some(Entry { need: Need::ReadOnly, .. }) => return self.read_only(name, block.pos, subject),
             Some(_) => format!("`{name}` is an argument of {}; write `{name} = …`", subject.name),
             None => {
-                let hint = self.report.hint(name, settable(shape).chain(subject.meta.blocks.iter().copied()));
+                let hint = self.hint(name, settable(shape).chain(subject.meta.blocks.iter().copied()));
                 format!("{} has no block `{name}`{hint}", subject.name)
             }
         };
@@ -133,6 +133,14 @@ impl Checker<'_> {
     fn nested(&mut self, body: &Body, kind: &str, key: &str, subject: Subject) {
         let name = format!("`{kind}` in {}", subject.name);
         self.check(body, key, Subject { name: &name, meta: Meta::NONE, ..subject });
+    }
+
+    /// With no name near to it, it may be one that a later version has, so this says which version lacks it.
+    fn hint<'b>(&mut self, name: &str, candidates: impl Iterator<Item = &'b str>) -> String {
+        match (self.report.hint(name, candidates), self.table.version()) {
+            (hint, Some(version)) if hint.is_empty() => format!(" in version {version}"),
+            (hint, _) => hint,
+        }
     }
 
     fn read_only(&mut self, name: &str, pos: Pos, subject: Subject) {
