@@ -97,6 +97,9 @@ pub enum Happening {
         micros: u64,
         #[serde(default, skip_serializing_if = "Tokens::is_zero")]
         tokens: Tokens,
+        /// What guests of the resource's own burnt.
+        #[serde(default, skip_serializing_if = "is_zero")]
+        fuel: u64,
     },
     /// The child run of a resource call has done something.
     Followed {
@@ -132,8 +135,12 @@ pub enum Happening {
 impl Happening {
     /// A resource call ended after `micros`, and has counted the tokens and the fuel in `used`.
     pub fn returned(ticket: Ticket, result: Result<Json, StepError>, micros: u64, used: Usage) -> Self {
-        Self::Returned { ticket, result, micros, tokens: used.tokens }
+        Self::Returned { ticket, result, micros, tokens: used.tokens, fuel: used.fuel }
     }
+}
+
+fn is_zero(fuel: &u64) -> bool {
+    *fuel == 0
 }
 
 /// How an execution ended.

@@ -178,7 +178,9 @@ impl Machine {
             Happening::Started { .. } => {}
             Happening::Executed { ticket, learned, usage, end, .. } => turn.executed(ticket, learned, usage, end),
             Happening::Published { ticket, event } => turn.published(ticket, event),
-            Happening::Returned { ticket, result, micros, tokens } => turn.returned(ticket, result, micros, tokens),
+            Happening::Returned { ticket, result, micros, tokens, fuel } => {
+                turn.returned(ticket, result, micros, Usage { tokens, fuel, ..Usage::default() })
+            }
             Happening::Followed { ticket, news } => turn.followed(ticket, *news),
             Happening::AnsweredChild { event, request } => turn.answered_child(event, request),
             Happening::Answered { event, request } => turn.answered(event, request),

@@ -5,9 +5,7 @@ use std::collections::BTreeMap;
 use super::Turn;
 use super::calls::Phase;
 use crate::recording::Action;
-use crate::{
-    CallId, Cause, Command, Ending, Failure, Invocation, Json, Name, ResourceCall, StepError, Ticket, Tokens, Usage,
-};
+use crate::{CallId, Cause, Command, Ending, Failure, Invocation, Json, Name, ResourceCall, StepError, Ticket, Usage};
 
 /// Counts of calls, by `"{max_calls} {resource}"`: the methods of a resource that have one bound share it.
 pub(super) type Made = BTreeMap<Name, u64>;
@@ -52,12 +50,12 @@ impl Turn<'_> {
         self.commands.push(Command::Invoke(Box::new(invocation)));
     }
 
-    pub(super) fn returned(&mut self, ticket: Ticket, result: Result<Json, StepError>, micros: u64, tokens: Tokens) {
+    pub(super) fn returned(&mut self, ticket: Ticket, result: Result<Json, StepError>, micros: u64, used: Usage) {
         let Some((step, Phase::Invoking(call))) = self.current(ticket).map(|call| (call.step, &call.phase)) else {
             return;
         };
         let (id, call) = (ticket.0, ResourceCall::clone(call));
-        self.count(step, Usage { tokens, ..Usage::default() });
+        self.count(step, used);
         self.worked(id, micros);
         if result.is_err() && self.run.is_out_of_time() {
             // The resource call was cut short, so this is no result: a resumed run makes it again.

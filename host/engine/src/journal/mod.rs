@@ -125,8 +125,8 @@ impl Journal {
         let due = if release { SNAPSHOT_ON_LEAVING } else { SNAPSHOT_AFTER }.max(2 * machine.memory_without_stream());
         let snapshot = (self.since_snapshot > due).then(|| serde_json::to_vec(machine).expect("a run has a JSON form"));
         self.since_snapshot *= u64::from(snapshot.is_none());
-        // A snapshot only saves time, so one that is too large must not keep the records from being stored.
-        let snapshot = snapshot.filter(|text| text.len() < LARGEST / 2);
+        // A snapshot only saves time, so one that is too large with its checksum must not hold up the records.
+        let snapshot = snapshot.filter(|text| text.len() + size_of::<u32>() <= LARGEST);
         (self.listed, self.closing) = (None, release);
         let append = Append {
             from: std::mem::replace(&mut self.taken, run.records),

@@ -112,7 +112,8 @@ impl History {
             return;
         };
         match what {
-            Happening::Returned { result, tokens, .. } => {
+            Happening::Returned { result, tokens, fuel, .. } => {
+                call.usage.fuel = call.usage.fuel.saturating_add(*fuel);
                 call.usage.tokens += *tokens;
                 if let Some(last) = call.resources.last_mut() {
                     (last.result, last.error) = (result.clone().ok(), result.clone().err());

@@ -256,3 +256,15 @@ pub struct News {
     /// The messages with no reply for runs that this host owns, from hosts that are alive: each number, run and body.
     pub messages: Vec<(u64, Name, Vec<u8>)>,
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_append_fits_up_to_the_largest_size() {
+        // Zeroed pages that nobody touches take no memory.
+        let fits = |size| Append::new(RunInfo::new("it", "flow", Timestamp(0), [0; 32]), 0, vec![0; size]).fits();
+        assert_eq!([LARGEST, LARGEST + 1].map(fits), [true, false]);
+    }
+}
