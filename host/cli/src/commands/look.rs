@@ -51,12 +51,10 @@ pub fn query(RunsArgs { workflow, status, last, before }: RunsArgs) -> Query {
     query
 }
 
-/// `row` gives a run's id, its workflow, its status, and when it was started and updated.
-pub fn list<R: Serialize>(
-    runs: &[R],
-    context: &Context,
-    row: fn(&R) -> (&str, &str, Status, [Timestamp; 2]),
-) -> Result<Exit> {
+/// A run's id, its workflow, its status, and when it was started and updated.
+type Row<'a> = (&'a str, &'a str, Status, [Timestamp; 2]);
+
+pub fn list<R: Serialize>(runs: &[R], context: &Context, row: fn(&R) -> Row<'_>) -> Result<Exit> {
     if context.format == Format::Json {
         print_json(&runs)?;
     } else if runs.is_empty() {

@@ -75,6 +75,7 @@ impl Audit {
                     }
                     Ending::Failed(failure) => (Outcome::Failed(failure.cause), "failed"),
                     Ending::Cancelled => (Outcome::Cancelled, "cancelled"),
+                    other => panic!("the model knows no ending {other:?}"),
                 };
                 assert_eq!(model.outcome, Some(outcome));
                 model.seen.insert(name);

@@ -58,7 +58,7 @@ impl Activities {
             invocation.repeated |= context.info().attempt > 1;
             Ok(News::Happened(vec![self.run(&seat, &terms)?.invoke(invocation).await]))
         };
-        self.work(&context, &seat, &job, "a resource's result", |job| invoke(job)).await
+        self.work(&context, &seat, &job, "a resource's result", invoke).await
     }
 
     #[activity(name = "follow")]

@@ -144,7 +144,7 @@ impl Activities {
             run.request_cancel().await?;
             tokio::time::timeout(2 * BEAT, run.finish()).await.ok().map(|ended| ended.map(|_| call)).transpose()
         };
-        let ended = try_join_all(children.into_iter().map(|child| cancel(child))).await?;
+        let ended = try_join_all(children.into_iter().map(cancel)).await?;
         Ok(News::Abandoned(ended.into_iter().flatten().collect()))
     }
 }
