@@ -1,6 +1,6 @@
 //! How a run must behave, on real components and however it is hosted.
 //!
-//! A way of hosting implements [`Hosting`], and gets a test for each scenario from [`conformance_suite!`]. Nothing here
+//! A way of hosting implements [`Hosting`], and gets a test for each scenario from [`conformance_suite!`](crate::conformance_suite). Nothing here
 //! depends on speed: a test holds steps at the [`Probe`]'s gates to get the order that it needs.
 
 pub mod batches;
