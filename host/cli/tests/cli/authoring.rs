@@ -1,10 +1,5 @@
 //! From nothing to a tested workflow: `stepwell new`, `setup` and baking.
 
-#[path = "."]
-mod pages {
-    mod manual;
-}
-
 use serde_json::json;
 
 use super::*;

@@ -7,6 +7,7 @@ mod authoring;
 mod building;
 mod indexing;
 mod inspecting;
+mod manual;
 mod proxies;
 mod repository;
 mod running;
