@@ -107,6 +107,21 @@ tests! {
         assert_eq!(result(&run).await, json!(["1", "['plan.txt']", "[True, False]", "ours"]));
     }
 
+    async fn a_file_that_is_replaced_with_its_length_and_time_kept_is_not_taken_for_the_runs() {
+        let files = [("a/plan.txt", "ours"), ("size", "1")];
+        let ((ours, _ours), (copy, folder)) = (reader(&files), reader(&files));
+        let recipe = Recipe::new(Temporal::shared(), &copy, Probe::default()).await;
+        let team = Team::on(recipe, ours, 1).await.unwrap();
+        assert_eq!(result(&team.begin(json!({})).await).await[3], "ours");
+
+        let path = folder.path().join("a/plan.txt");
+        let modified = path.metadata().unwrap().modified().unwrap();
+        std::fs::write(&path, "not!").unwrap();
+        std::fs::File::open(&path).unwrap().set_modified(modified).unwrap();
+        let message = failure(&team.begin(json!({})).await, Cause::Diverged).await.message;
+        assert!(message.contains("a/plan.txt` has changed"), "{message}");
+    }
+
     async fn temporals_own_tools_cancel_and_terminate_a_run_and_it_can_be_resumed() {
         let team = Team::new(scenario("question"), &Probe::default()).await;
         let run = team.begin(json!({})).await;

@@ -19,6 +19,8 @@ pub use report::{cancelled, cut, outcome, show, time};
 pub use watch::Watcher;
 #[cfg(any(feature = "serve", feature = "temporal"))]
 pub use watch::interrupted;
+#[cfg(feature = "temporal")]
+pub(crate) use watched::by_own_methods;
 pub use watched::{Entries, Watched};
 
 /// Indenting can make a deeply nested text a hundred times longer.

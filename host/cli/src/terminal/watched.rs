@@ -28,43 +28,52 @@ pub trait Entries {
     fn try_next(&mut self) -> Option<Entry>;
 }
 
+/// The methods of [`Watched`] that each kind of run has itself, under the same names.
+macro_rules! by_own_methods {
+    () => {
+        fn id(&self) -> &str {
+            self.id()
+        }
+
+        fn events_from(&self, number: u64) -> Self::Entries {
+            self.events_from(number)
+        }
+
+        async fn report(&self) -> Result<Report, Error> {
+            self.report().await
+        }
+
+        async fn progress(&self) -> Result<Progress, Error> {
+            self.progress().await
+        }
+
+        async fn idle(&self) -> Result<Report, Error> {
+            self.idle().await
+        }
+
+        async fn finish(&self) -> Result<Report, Error> {
+            self.finish().await
+        }
+
+        async fn send(&self, answer: Answer) -> Result<(), Error> {
+            self.send(answer).await
+        }
+    };
+}
+#[cfg(feature = "temporal")]
+pub(crate) use by_own_methods;
+
 impl Watched for Run {
     type Entries = Events<'static>;
 
-    fn id(&self) -> &str {
-        self.id()
-    }
+    by_own_methods!();
 
     fn schema(&self, kind: &str) -> Option<Value> {
         self.workflow().outline().kinds.remove(kind)?.schema
     }
 
-    fn events_from(&self, number: u64) -> Self::Entries {
-        self.events_from(number)
-    }
-
     async fn entries(&self) -> Result<u64, Error> {
         Ok(self.info().await?.entries)
-    }
-
-    async fn report(&self) -> Result<Report, Error> {
-        self.report().await
-    }
-
-    async fn progress(&self) -> Result<Progress, Error> {
-        self.progress().await
-    }
-
-    async fn idle(&self) -> Result<Report, Error> {
-        self.idle().await
-    }
-
-    async fn finish(&self) -> Result<Report, Error> {
-        self.finish().await
-    }
-
-    async fn send(&self, answer: Answer) -> Result<(), Error> {
-        self.send(answer).await
     }
 
     async fn interrupt(&self) -> Result<Report, Error> {

@@ -28,8 +28,6 @@ pub struct Activities {
     trouble: Trouble,
 }
 
-type Outcome<T = Packed> = Result<T, ActivityError>;
-
 #[activities]
 impl Activities {
     #[activity(name = "advance")]
@@ -98,7 +96,7 @@ impl Activities {
         job: &Packed,
         what: &str,
         work: impl FnOnce(J) -> F,
-    ) -> Outcome {
+    ) -> Result<Packed, ActivityError> {
         let packer = &self.cluster.packer;
         let work = async {
             let job = packer.unpack(job).await?;
