@@ -110,6 +110,8 @@ impl History {
                 }
                 // A long poll that a proxy or the server has cut off.
                 Err(status) if matches!(status.code(), Code::DeadlineExceeded | Code::Cancelled) => {}
+                // A server that has restarted or failed over may not know the token. What was given already is skipped.
+                Err(status) if status.code() == Code::InvalidArgument && !self.token.is_empty() => self.token.clear(),
                 Err(status) => return Err(unknown(&self.run, status)),
             }
         }
